@@ -1,0 +1,81 @@
+"""The card that travels with a preset's weights."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from denoisezoo.errors import InputError
+from denoisezoo.kinds import KINDS, Kind
+
+FORMAT_VERSION = 1
+CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
+
+# Method, then measure, then figure. The preset's own row comes first.
+Scores = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Card:
+    """Lengths are in samples at `sample_rate`. Export measures the fields from `channels` on."""
+
+    name: str
+    kind: str
+    sample_rate: float
+    rate_range: tuple[float, float] | None = None  # of recordings. None: any, and never resampled
+    unit: str | None = None  # None: any
+    description: str = ""
+    above_band: str = "removed"  # what becomes of content above half of `sample_rate`
+    training_data: str = "not stated"
+    licence: str = "not stated"
+    recipe: dict[str, Any] = field(default_factory=dict)  # name, seed, training_seconds
+    scores: Scores = field(default_factory=dict)
+    alignment: int = 1024  # a shift by this much only shifts the output, so windows start on its multiples
+    channels: int = 1
+    context: int = 0  # on either side, that can reach an output sample
+    parameters: int = 0
+    multiply_adds_per_sample: int = 0
+    frame: int | None = None  # live presets only: the graph takes whole frames,
+    lookahead: int | None = None  # and its output runs this far behind its input
+    weights_sha256: str = ""
+    file_sha256: dict[str, str] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def is_live(self) -> bool:
+        return self.frame is not None
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.to_json(), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> "Card":
+        try:
+            fields = json.loads(path.read_bytes())
+            if (version := fields["format_version"]) <= FORMAT_VERSION:
+                rates = fields.pop("rate_range")
+                return cls(**fields, rate_range=rates and tuple(rates))._checked()
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise damaged(path.parent, f"{path.name} cannot be read ({error})") from error
+        raise InputError(f"{path.parent} has preset format {version}. Upgrade denoise-zoo to open it.")
+
+    def _checked(self) -> "Card":
+        if self.kind not in KINDS:
+            raise ValueError(f"unknown kind {self.kind!r}")
+        if not 0 < self.sample_rate < float("inf") or len(self.rate_range or (0, 0)) != 2:
+            raise ValueError("impossible sample rate")
+        for name, least in {"alignment": 1, "channels": 1, "context": 0}.items():
+            if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
+                raise ValueError(f"impossible {name}")
+        return self
+
+
+def damaged(folder: Path, cause: str) -> InputError:
+    return InputError(f"The preset folder {folder} is damaged: {cause}. Copy or export it again.")

@@ -1,0 +1,55 @@
+"""Finds a preset by its name or its folder."""
+
+import difflib
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from denoisezoo.card import CARD_FILE, Card, damaged
+from denoisezoo.errors import InputError
+
+SHIPPED = Path(__file__).parent / "presets"
+
+PresetName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Preset:
+    folder: Path
+    card: Card
+
+    def read(self, name: str) -> bytes:
+        """One of the folder's files, checked against the card: a damaged graph could run and be wrong."""
+        try:
+            content = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise damaged(self.folder, f"{name} cannot be read ({error.strerror})") from error
+        if hashlib.sha256(content).hexdigest() != self.card.file_sha256.get(name):
+            raise damaged(self.folder, f"{name} does not match the checksum on its card")
+        return content
+
+
+def _shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CARD_FILE}"))
+
+
+def presets() -> dict[str, Card]:
+    """The shipped presets' cards, by name."""
+    return {name: Card.read(SHIPPED / name / CARD_FILE) for name in _shipped_names()}
+
+
+def find_preset(preset: PresetName) -> Preset:
+    """A shipped name outranks a folder of the same name, which is reached as `./name` or as a `Path`."""
+    if not isinstance(preset, str | os.PathLike):
+        raise InputError(
+            f"A preset is a name or a folder, not a {type(preset).__name__}. "
+            "Save a model as one with dz.export.preset(model, folder)."
+        )
+    names = _shipped_names()
+    folder = SHIPPED / preset if preset in names else Path(preset).expanduser()
+    if not folder.is_dir():
+        near = difflib.get_close_matches(str(preset).lower(), names, cutoff=0.5)
+        hint = f"Did you mean {' or '.join(near)}?" if near else f"The presets are {', '.join(names)}."
+        raise InputError(f"There is no preset or preset folder named {str(preset)!r}. {hint}")
+    return Preset(folder, Card.read(folder / CARD_FILE))

@@ -1,0 +1,1 @@
+"""Filters and estimators without a network: the baselines."""

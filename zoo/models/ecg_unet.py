@@ -1,0 +1,95 @@
+"""The network of the `ecg` preset: a residual U-Net at a reduced rate, with attention between beats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from denoisezoo.models.ecg_front_end import EcgFrontEnd
+from denoisezoo.models.frames import Tensor, regroup
+from denoisezoo.models.local_attention import LocalAttention
+
+ATTENTION_BLOCK = 1024  # samples
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class Regroup(layers.Layer):
+    """Trades time for channels, or back. With a 1x1 convolution it halves or doubles the rate."""
+
+    def __init__(self, channels: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.channels = channels
+
+    def call(self, x: Tensor) -> Tensor:
+        return regroup(x, self.channels)
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (input_shape[0], None, self.channels)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"channels": self.channels}
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class EcgBackEnd(layers.Layer):
+    """Adds the network's correction to the front end's trace, and restores the lead's scale and length.
+
+    The network's second channel gates the hum band back in, since on a quiet lead that band is the QRS's.
+    """
+
+    def call(self, lead: Tensor, features: Tensor, scale: Tensor, output: Tensor) -> Tensor:
+        clean = features[..., :1] + output[..., :1] + output[..., 1:] * features[..., 1:2]
+        return (clean * scale)[:, : ops.shape(lead)[1]]
+
+    def compute_output_shape(self, lead_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return lead_shape
+
+
+def _small() -> keras.initializers.Initializer:
+    return keras.initializers.VarianceScaling(0.1)
+
+
+def _residual(x: Tensor) -> Tensor:
+    width = x.shape[-1]
+    hidden = layers.Conv1D(width, 3, padding="same", activation="relu", kernel_initializer="he_normal")(x)
+    return x + layers.Conv1D(width, 3, padding="same", kernel_initializer=_small())(hidden)
+
+
+def _gated(x: Tensor) -> Tensor:
+    width = x.shape[-1]
+    value = layers.Conv1D(width, 3, padding="same")(x)
+    gate = layers.Conv1D(width, 3, padding="same", activation="sigmoid")(x)
+    return x + layers.Conv1D(width, 1, kernel_initializer=_small())(value * gate)
+
+
+def ecg_unet(
+    sample_rate: float = 250,
+    stride: int = 8,
+    widths: Sequence[int] = (40, 56, 72, 80, 80),
+    attend_at: Sequence[int] = (16,),
+    gated: bool = False,
+    name: str = "ecg_unet",
+) -> keras.Model:
+    """(batch, samples, 1) to the same, at any length. Level `i` has `widths[i]` channels at `stride * 2**i`.
+
+    The decoder attends between beats at the strides in `attend_at`.
+    """
+    block = _gated if gated else _residual
+    lead = keras.Input((None, 1))
+    features, scale = EcgFrontEnd(sample_rate, ATTENTION_BLOCK)(lead)
+    x = layers.Conv1D(widths[0], 3, padding="same")(Regroup(3 * stride)(features))
+    skips = []
+    for width in widths[1:]:
+        skips.append(block(x))
+        x = layers.Conv1D(width, 1)(Regroup(2 * x.shape[-1])(skips[-1]))
+    x = block(block(x))
+    for level, skip in reversed(list(enumerate(skips))):
+        x = block(skip + Regroup(widths[level])(layers.Conv1D(2 * widths[level], 1)(x)))
+        if stride * 2**level in attend_at:
+            similar = LocalAttention(ATTENTION_BLOCK // (stride * 2**level), 32)(
+                layers.LayerNormalization(epsilon=1e-3)(x)
+            )
+            x = x + layers.Conv1D(widths[level], 3, padding="same", kernel_initializer=_small())(similar)
+    output = Regroup(2)(layers.Conv1D(2 * stride, 3, padding="same", kernel_initializer="zeros")(x))
+    return keras.Model(lead, EcgBackEnd()(lead, features, scale, output), name=name)

@@ -1,0 +1,20 @@
+"""A progress bar for long work, drawn only where standard error is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
+    """Yields a function that advances the bar by so much."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(description), total=total, completed=done)
+        yield lambda amount: bar.advance(task, amount)

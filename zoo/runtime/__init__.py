@@ -1,0 +1,1 @@
+"""Samples in, clean samples out, on NumPy and LiteRT. Nothing here imports TensorFlow."""

@@ -1,0 +1,66 @@
+"""Turns what a caller passes into what the runtime works on, or says what is wrong with it."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.card import Card
+from denoisezoo.errors import InputError
+
+# An array with more columns than rows, and more than this many, is taken to have time on the wrong axis.
+MOST_COLUMNS_OF_A_SHORT_SIGNAL = 16
+
+
+def checked_rate(sample_rate: Any, card: Card) -> float:
+    if sample_rate is None:
+        raise InputError("The sample rate is missing. Pass it in Hz, for example sample_rate=250.")
+    if isinstance(sample_rate, bool) or not isinstance(sample_rate, Real) or not 0 < sample_rate < math.inf:
+        raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
+    if card.rate_range:
+        low, high = card.rate_range
+        # A clock that is nominally at a limit runs a little to either side of it.
+        if not low * 0.995 <= float(sample_rate) <= high * 1.005:
+            raise InputError(
+                f"{card.name} takes rates from {low:g} to {high:g} Hz, not {float(sample_rate):g} Hz. "
+                "Check the rate, or resample the signal first."
+            )
+    return float(sample_rate)
+
+
+def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) -> NDArray[Any]:
+    """The signal as a numeric array, (samples,) or (samples, columns). An array is not copied."""
+    try:
+        array = np.asarray(signal)
+    except ValueError as error:
+        raise InputError("The signal's rows differ in length. Pass one recording at a time.") from error
+    if array.dtype.kind not in "iufc":
+        held = "text" if array.dtype.kind in "US" else f"values of type {array.dtype}"
+        raise InputError(f"The signal holds {held}. Pass an array of numbers, with NaN for missing samples.")
+    if np.ma.is_masked(signal):
+        array = np.where(np.ma.getmaskarray(signal), np.nan, array)
+    if array.ndim not in (1, 2):
+        raise InputError(f"The signal has shape {array.shape}. Pass (samples,) or (samples, channels).")
+    if 0 in array.shape[1:] or not (len(array) or may_be_empty):
+        raise InputError(f"The signal is empty: its shape is {array.shape}.")
+    if not len(array):
+        return array
+    columns = array[0].size
+    if columns > max(len(array), MOST_COLUMNS_OF_A_SHORT_SIGNAL):
+        raise InputError(f"The signal has shape {array.shape}, but time must be axis 0. Pass signal.T.")
+    if np.iscomplexobj(array) != card.traits.is_complex:
+        wanted = "complex samples, I + jQ" if card.traits.is_complex else "real samples, not complex ones"
+        raise InputError(f"{card.name} takes {wanted}.")
+    if not card.traits.is_complex and card.channels not in (1, columns):
+        raise InputError(f"{card.name} takes {card.channels} columns, and the signal has {columns}.")
+    return array
+
+
+def tracks(array: NDArray[Any], card: Card) -> list[NDArray[Any]]:
+    """Writable views of the parts that the model takes one at a time, each (samples, card.channels)."""
+    table = array if array.ndim == 2 else array[:, None]
+    if card.traits.is_complex:
+        return [table[:, i : i + 1].view(table.real.dtype) for i in range(table.shape[1])]
+    return [table[:, i : i + card.channels] for i in range(0, table.shape[1], card.channels)]

@@ -1,0 +1,58 @@
+"""Runs a TFLite file on LiteRT."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+from denoisezoo.card import TFLITE_FILE
+from denoisezoo.catalogue import Preset
+from denoisezoo.quiet import native_stderr_silenced
+
+SIGNATURE, INPUT, OUTPUT = "serving_default", "noisy", "clean"
+Tensors = Mapping[str, NDArray[np.float32]]
+_CACHED_GRAPHS = 4
+
+
+class Graph:
+    """A TFLite file's one signature. Threads may call it at once: each call borrows an interpreter."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+        # LiteRT announces its CPU delegate on standard error, when the first interpreter allocates.
+        with native_stderr_silenced():
+            runner = self._new_runner()
+        self._idle = [runner]
+        self.input_shapes = {name: tuple(d["shape"]) for name, d in runner.get_input_details().items()}
+
+    def _new_runner(self) -> Any:
+        interpreter = Interpreter(model_content=self.content, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter.get_signature_runner(SIGNATURE)
+
+    def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = self._new_runner()
+        outputs = runner(**inputs)
+        self._idle.append(runner)
+        return outputs
+
+    def __call__(self, window: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(samples, channels) to the same, for a graph without state."""
+        return self.run({INPUT: np.ascontiguousarray(window[None])})[OUTPUT][0]
+
+
+_graphs: dict[str, Graph] = {}
+
+
+def preset_graph(preset: Preset) -> Graph:
+    """The preset's graph. The last few stay open, which matters when files are many and short."""
+    content, key = preset.read(TFLITE_FILE), preset.card.file_sha256[TFLITE_FILE]
+    graph = _graphs[key] = _graphs.pop(key, None) or Graph(content)
+    for stale in list(_graphs)[:-_CACHED_GRAPHS]:
+        _graphs.pop(stale, None)
+    return graph

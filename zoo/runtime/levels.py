@@ -1,0 +1,59 @@
+"""The one float64 step outside the model: it brings extreme scales and offsets into float32's range."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denoisezoo.card import Card
+
+# Signals within these limits reach the model as they are. Exported files hold within the same limits.
+SPREAD_RANGE = (1e-6, 1e6)
+LARGEST_OFFSET = 100  # in spreads
+LARGEST_VALUE = 1e15  # a spike is cut here, so that no sum overflows
+_BLOCK, _SAMPLES = 1 << 20, 4001
+
+
+@dataclass(frozen=True)
+class Level:
+    """The model sees `(signal - offset) * gain`."""
+
+    offset: float = 0.0
+    gain: float = 1.0
+
+    def to_model(self, block: NDArray[Any]) -> NDArray[np.float32]:
+        """NaN and inf both become NaN."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = np.subtract(block, self.offset, dtype=np.float64) * self.gain
+            result = np.clip(scaled, -LARGEST_VALUE, LARGEST_VALUE, out=scaled).astype(np.float32)
+        result[~np.isfinite(block)] = np.nan
+        return result
+
+    def from_model(self, block: NDArray[np.float32]) -> NDArray[np.float64]:
+        return np.divide(block, self.gain, dtype=np.float64)
+
+
+def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
+    """Some thousands of the finite values from each block, wherever in it they lie."""
+    parts = []
+    for start in range(0, len(track), _BLOCK):
+        block = track[start : start + _BLOCK]
+        finite = block[np.isfinite(block)]
+        if len(finite):
+            parts.append(np.r_[finite[:: len(finite) // _SAMPLES + 1], finite.min(), finite.max()])
+    return np.concatenate([np.zeros(0), *parts], dtype=np.float64)
+
+
+def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
+    """Medians decide, so that a spike has no say."""
+    if card.unit is not None:
+        return Level(gain=unit_scale)
+    values = _finite_sample(track)
+    if not len(values):
+        return Level()
+    centre = float(np.median(values)) if card.traits.zero_baseline else 0.0
+    deviations = np.abs(values[values != centre] - centre)
+    spread = float(np.median(deviations)) if len(deviations) else 0.0
+    is_ordinary = SPREAD_RANGE[0] <= spread <= SPREAD_RANGE[1] or spread < 1e-300
+    return Level(centre if abs(centre) > LARGEST_OFFSET * spread else 0.0, 1.0 if is_ordinary else 1 / spread)

@@ -1,0 +1,78 @@
+"""Cleans a whole recording."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.card import Card
+from denoisezoo.catalogue import PresetName, find_preset
+from denoisezoo.errors import InputError
+from denoisezoo.runtime.blocks import Grid, bridged, resampled
+from denoisezoo.runtime.checks import checked_rate, checked_signal, tracks
+from denoisezoo.runtime.graph import Graph, preset_graph
+from denoisezoo.runtime.levels import measure_level
+from denoisezoo.runtime.windows import windowed
+from denoisezoo.units import Unit, scale_to_model
+
+MOST_DEFAULT_THREADS = 4  # each holds a window's tensors
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cleaned(
+    track: NDArray[Any], graph: Graph, card: Card, rate: float, unit_scale: float, threads: int
+) -> Iterator[NDArray[np.float64]]:
+    level = measure_level(track, card, unit_scale)
+    own, model = Grid.pair(len(track), rate, card.sample_rate if card.rate_range else rate)
+    noisy = resampled(bridged(track, level), own, model, card.channels)
+    clean = windowed(graph, noisy, card.context, card.alignment, threads)
+    return map(level.from_model, resampled(clean, model, own, card.channels))
+
+
+def denoise(
+    signal: ArrayLike,
+    preset: PresetName,
+    sample_rate: float | None = None,
+    *,
+    unit: Unit = None,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> NDArray[Any]:
+    """The clean signal, with the input's shape, rate and unit, and no delay.
+
+    Args:
+        signal: (samples,) or (samples, channels). NaN and inf mark missing samples and come back as NaN.
+        preset: a name from `presets()`, or a folder written by `export.preset`.
+        sample_rate: in Hz. It is required, and may be fractional.
+        unit: for gyroscopes, if not rad/s: "deg/s", or the size of one count, such as "1/131 deg/s".
+        threads: how many windows run at once. The default is one per core, up to four.
+        progress: called as work proceeds, with the share of the job done since its last call.
+
+    Returns:
+        Single precision for single-precision input, and double for any other.
+    """
+    found = find_preset(preset)
+    card = found.card
+    noisy, rate = checked_signal(signal, card), checked_rate(sample_rate, card)
+    unit_scale = scale_to_model(unit, card)
+    if threads is None:
+        threads = min(usable_cores(), MOST_DEFAULT_THREADS)
+    if not isinstance(threads, int) or threads < 1:
+        raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
+    graph = preset_graph(found)
+    is_single = noisy.dtype in (np.float32, np.complex64)
+    clean = np.empty(noisy.shape, noisy.dtype if is_single else np.result_type(noisy.dtype, np.float64))
+    parts = list(zip(tracks(noisy, card), tracks(clean, card), strict=True))
+    for source, target in parts:
+        start = 0
+        for block in _cleaned(source, graph, card, rate, unit_scale, threads):
+            span = slice(start, start := start + len(block))
+            target[span] = np.where(np.isfinite(source[span]), block, np.nan)
+            if progress:
+                progress(len(block) / len(source) / len(parts))
+    return clean
