@@ -1,0 +1,25 @@
+"""TFDS builders, simulators and tf.data pipelines. The simulators need no TensorFlow."""
+
+from typing import TYPE_CHECKING
+
+from denoisezoo.datasets.ecg_simulator import simulate_ecg
+from denoisezoo.lazy import lazy_names
+from denoisezoo.quiet import start_tensorflow
+
+if TYPE_CHECKING:
+    from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
+    from denoisezoo.datasets.noise_stress import NoiseStress as NoiseStress
+    from denoisezoo.datasets.paired import pairs as pairs
+    from denoisezoo.datasets.qt_database import QtDatabase as QtDatabase
+
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    {
+        "MitBihArrhythmia": "mit_bih_arrhythmia",
+        "NoiseStress": "noise_stress",
+        "QtDatabase": "qt_database",
+        "pairs": "paired",
+    },
+    before=start_tensorflow,
+)
+__all__ += ["simulate_ecg"]

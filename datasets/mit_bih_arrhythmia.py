@@ -1,0 +1,21 @@
+"""The MIT-BIH arrhythmia database."""
+
+from collections.abc import Sequence
+
+from denoisezoo.datasets.physionet import PhysioNetBuilder, split_by_name
+
+TEST = ("105", "109", "124", "207", "210", "215", "217", "228")
+VALIDATION = ("205", "219")
+IN_THE_QT_TEST_SPLIT = ("123", "233")  # as sel123 and sel233, so they are in no split here
+
+
+class MitBihArrhythmia(PhysioNetBuilder):
+    PROJECT, ARCHIVE = "mitdb", "mit-bih-arrhythmia-database-1.0.0"
+    DESCRIPTION = "Two-lead ECG records of 30 minutes at 360 Hz, with a label on each beat."
+    CITATION = (
+        "Moody and Mark. The impact of the MIT-BIH Arrhythmia Database. "
+        "IEEE Engineering in Medicine and Biology, 2001."
+    )
+
+    def _splits(self, records: Sequence[str]) -> dict[str, Sequence[str]]:
+        return split_by_name(records, TEST, VALIDATION, IN_THE_QT_TEST_SPLIT)

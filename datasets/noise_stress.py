@@ -1,0 +1,23 @@
+"""The noise records of the MIT-BIH noise stress test database."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from denoisezoo.datasets.physionet import Example, PhysioNetBuilder
+
+KINDS = ("bw", "em", "ma")
+# There is one recording of each kind, so the splits are stretches of it.
+SPANS = {"train": slice(0, 290_000), "validation": slice(290_000, 325_000), "test": slice(325_000, None)}
+
+
+class NoiseStress(PhysioNetBuilder):
+    PROJECT, ARCHIVE = "nstdb", "mit-bih-noise-stress-test-database-1.0.0"
+    DESCRIPTION = "Baseline wander (bw), electrode motion (em) and muscle noise (ma): two channels at 360 Hz."
+    CITATION = "Moody, Muldrow and Mark. A noise stress test for arrhythmia detectors. Computers in Cardiology, 1984."
+
+    def _splits(self, records: Sequence[str]) -> dict[str, Sequence[str]]:
+        return dict.fromkeys(SPANS, KINDS if set(KINDS) <= set(records) else ())
+
+    def _example(self, folder: Path, name: str, split: str) -> Example:
+        example = super()._example(folder, name, split)
+        return example | {"signal": example["signal"][SPANS[split]]}
