@@ -1,0 +1,28 @@
+"""The `denoisezoo` command. Each command imports what it needs when it runs, so that start-up is quick."""
+
+import sys
+
+import typer
+
+from denoisezoo.cli import catalogue, demo, training
+from denoisezoo.errors import InputError
+
+app = typer.Typer(
+    help="Pretrained denoisers for ECG, gyroscope and chirp signals.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command("list")(catalogue.list_presets)
+app.command()(catalogue.info)
+app.command()(training.train)
+app.command()(training.evaluate)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,143 @@
+"""Writes a Keras model as a preset folder."""
+
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from denoisezoo.atomic import check_free, staged
+from denoisezoo.card import CARD_FILE, KERAS_FILE, TFLITE_FILE, Card
+from denoisezoo.errors import InputError
+from denoisezoo.export import measures
+from denoisezoo.export.conversion import offline_endpoint, streaming_endpoint, tflite_converter
+from denoisezoo.kinds import kind_named
+from denoisezoo.runtime.checks import checked_rate
+from denoisezoo.runtime.graph import Graph
+
+LEAST_AGREEMENT_DB = 60
+STATED_FIELDS = ("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe")
+
+
+def _weights_sha256(model: keras.Model) -> str:
+    return hashlib.sha256(b"".join(np.asarray(w).tobytes() for w in model.get_weights())).hexdigest()
+
+
+def _stated_card(model: keras.Model, name: str, kind: str | None, rate: float | None, **stated: Any) -> Card:
+    if unknown := set(stated) - set(STATED_FIELDS):
+        raise InputError(
+            f"A card has no field {unknown.pop()!r} to set. It takes {', '.join(STATED_FIELDS)}."
+        )
+    card: Card | None = getattr(model, "card", None)
+    if card is None or kind not in (None, card.kind):
+        if kind is None or rate is None:
+            raise InputError('This model has no card. Pass its kind and rate: kind="ecg", sample_rate=250.')
+        traits = kind_named(kind)
+        above_band = "removed" if traits.rate_range else "never resampled"
+        card = Card(name, kind, rate, traits.rate_range, traits.unit, above_band=above_band)
+    elif card.weights_sha256 != _weights_sha256(model):
+        # The scores and the recipe were those of other weights.
+        data = f"Fine-tuned from {card.name}, whose data were: {card.training_data}"
+        origin = card.recipe.get("name") or card.recipe.get("fine_tuned_from")
+        card = replace(card, scores={}, recipe={"fine_tuned_from": origin}, training_data=data)
+    card = replace(card, name=name, **stated)
+    return replace(card, sample_rate=checked_rate(card.sample_rate if rate is None else rate, card))
+
+
+def _plain_copy(model: keras.Model) -> keras.Model:
+    """The model as `load` will rebuild it, without its optimiser."""
+    if any(isinstance(layer, keras.layers.Lambda) for layer in model._flatten_layers()):
+        raise InputError(
+            "A preset runs no code when loaded, so it cannot hold a Lambda. Use a registered layer."
+        )
+    config = keras.saving.serialize_keras_object(model)
+    config.pop("compile_config", None)
+    try:
+        copy = keras.saving.deserialize_keras_object(config)
+        copy.set_weights(model.get_weights())
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "Keras cannot rebuild this model from its config. Give each layer of your own a get_config and "
+            "@keras.saving.register_keras_serializable()."
+        ) from error
+    return copy
+
+
+def _channels(model: keras.Model, card: Card) -> int:
+    shape = getattr(model, "input_shape", None)
+    if not isinstance(shape, tuple) or len(shape) != 3 or shape[1] is not None:
+        raise InputError(f"A preset's model takes any length: keras.Input((None, channels)), not {shape}.")
+    if card.traits.is_complex and shape[2] != 2:
+        raise InputError(f"A {card.kind} model takes two channels, I and Q, not {shape[2]}.")
+    return shape[2]
+
+
+def _check(graph: measures.Model, model: keras.Model, channels: int) -> None:
+    for samples in (1, 2501):
+        signal = np.random.default_rng(samples).normal(size=(samples, channels)).astype(np.float32)
+        try:
+            expected = np.asarray(model(signal[None]))[0]
+        except Exception as error:
+            raise InputError(f"The model fails on {samples} samples. Pad inside it to its stride.") from error
+        if expected.shape != signal.shape:
+            raise InputError(f"The model turns {signal.shape} into {expected.shape}. It must keep the shape.")
+        if not np.isfinite(expected).all():
+            raise InputError("The model gives NaN or inf. Its training has probably diverged.")
+        allowed = np.sum(expected**2) * 10 ** (-LEAST_AGREEMENT_DB / 10) + 1e-10 * samples
+        if not np.sum((graph(signal) - expected) ** 2) <= allowed:
+            raise InputError(f"The model's TFLite file agrees with Keras to under {LEAST_AGREEMENT_DB} dB.")
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuses a place where writing a preset would destroy anything but, on request, another preset."""
+    held = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    if folder.is_file() or held - {CARD_FILE, KERAS_FILE, TFLITE_FILE}:
+        raise InputError(f"{folder} holds something other than a preset. Choose another folder.")
+    if held:
+        check_free(folder, overwrite)
+
+
+def preset(
+    model: keras.Model,
+    folder: str | os.PathLike[str],
+    *,
+    kind: str | None = None,
+    sample_rate: float | None = None,
+    overwrite: bool = False,
+    **stated: Any,
+) -> Path:
+    """Writes a folder that works wherever a preset's name does, once its TFLite file agrees with Keras.
+
+    A model from `load` brings its card. For one of your own, pass `kind` and `sample_rate`.
+    `stated` sets the card's `STATED_FIELDS`. `overwrite` replaces a preset folder, and never any other.
+    """
+    if not isinstance(model, keras.Model):
+        raise InputError(f"export.preset takes a Keras model, not a {type(model).__name__}. See dz.load.")
+    folder = Path(folder).expanduser()
+    card = _stated_card(model, folder.resolve().name, kind, sample_rate, **stated)
+    check_destination(folder, overwrite)
+    with staged(folder, overwrite=True) as new:
+        channels, model = _channels(model, card), _plain_copy(model)
+        is_live = hasattr(model, "state_shapes")
+        with tflite_converter(
+            model, (streaming_endpoint if is_live else offline_endpoint)(model, channels)
+        ) as c:
+            content = c.convert()
+        graph = Graph(content)
+        _check(graph, model, channels)
+        new.mkdir()
+        model.save(new / KERAS_FILE)
+        (new / TFLITE_FILE).write_bytes(content)
+        replace(
+            card,
+            channels=channels,
+            context=measures.context(graph, channels, card.alignment),
+            parameters=model.count_params(),
+            multiply_adds_per_sample=measures.multiply_adds_per_sample(content),
+            weights_sha256=_weights_sha256(model),
+            file_sha256={p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())},
+        ).write(new / CARD_FILE)
+    return folder

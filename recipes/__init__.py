@@ -1,0 +1,5 @@
+"""How each preset and table is trained and scored."""
+
+from denoisezoo.quiet import start_tensorflow
+
+start_tensorflow()
