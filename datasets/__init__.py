@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from denoisezoo.datasets.ecg_simulator import simulate_ecg
+from denoisezoo.datasets.polynomial_phase_simulator import simulate_polynomial_phase
 from denoisezoo.lazy import lazy_names
 from denoisezoo.quiet import start_tensorflow
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
     from denoisezoo.datasets.noise_stress import NoiseStress as NoiseStress
     from denoisezoo.datasets.paired import pairs as pairs
+    from denoisezoo.datasets.polynomial_phase import PolynomialPhase as PolynomialPhase
     from denoisezoo.datasets.qt_database import QtDatabase as QtDatabase
 
 __all__, __getattr__, __dir__ = lazy_names(
@@ -17,9 +19,10 @@ __all__, __getattr__, __dir__ = lazy_names(
     {
         "MitBihArrhythmia": "mit_bih_arrhythmia",
         "NoiseStress": "noise_stress",
+        "PolynomialPhase": "polynomial_phase",
         "QtDatabase": "qt_database",
         "pairs": "paired",
     },
     before=start_tensorflow,
 )
-__all__ += ["simulate_ecg"]
+__all__ += ["simulate_ecg", "simulate_polynomial_phase"]
