@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from denoisezoo.cli import catalogue, demo, training
+from denoisezoo.cli import catalogue, demo, denoise, inspection, training
 from denoisezoo.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command("list")(catalogue.list_presets)
 app.command()(catalogue.info)
+app.command()(inspection.inspect)
+app.command()(denoise.denoise)
 app.command()(training.train)
 app.command()(training.evaluate)
 

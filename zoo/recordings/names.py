@@ -1,0 +1,86 @@
+"""What the name of a column says about it."""
+
+import re
+import unicodedata
+
+from denoisezoo.units import known_unit
+
+LEAD = (
+    r"(?:ml ?)?i{1,3}|d ?i{1,3}|a ?v ?[rlf]|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?|v ?[xyz]"
+    r"|(?:ll|la|ra) (?:ll|la|ra|rl)|[ae] [si]"
+)
+
+
+def _any_word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b")
+
+
+ECG = re.compile(rf"e[ck]g|electrocardio|экг|心电|心電|\b(?:lead|ableitung|derivation)\b|^(?:{LEAD})$")
+GYRO = _any_word(
+    r"\w*g[yi]ro\w*|gyr[xyz]?|angular(?! acc)\w*|ang vel|rotation ?rate|omega\w?|drehrate|陀螺仪?"
+)
+# Some loggers call acceleration gx, so a stated unit outranks these.
+SHORT_GYRO = re.compile(r"^(?:g ?[xyz]|gy ?[xyz]|w ?[xyz]|w .* [xyz]|as [xyz]|(?:roll|pitch|yaw) rate)$")
+ACCELERATION = _any_word(r"acc\w*|a ?[xyz]|ac [xyz]|beschleunigung")
+TIME = _any_word(
+    r"\w*time|time ?stamps?|times|stamp|elapsed|seconds?|secs?|(?:milli|micro|nano)(?:s|secs?|seconds?)|epoch"
+    r"|unix|utc|clock|zeit\w*|temps|tiempo|tempo|tijd|tid|czas|aika|время|时间|時間|時刻"
+    r"|^(?:t|ts|date)(?: \w{1,2})?$|^(?:s|ms|us|ns|min)$"
+)
+COUNTER = _any_word(
+    r"index|idx|counter|\w*seq|sequence|packet|frame|row|id|unnamed|^(?:n|no|nr|num|number)$"
+    r"|samples? (?:no|nr|num|number|count)"
+)
+# Figures worked out from a signal, and housekeeping.
+DERIVED = _any_word(
+    r"hr|hrv|bpm|rr|ibi|heart ?rate|pulse|(?<!rotation )(?<!angular )(?<!roll )(?<!pitch )(?<!yaw )rate|fs"
+    r"|frequency|status|quality|sqi|flags?|off|lo|peaks?|onsets?|offsets?|phase|markers?|events?|labels?"
+    r"|annotations?|trigger|contact|battery|batt?|vbatt?|rssi|gain|bias|drift|accuracy|valid|error|absolute"
+    r"|magnitude|norm|digital|covariance|duration|interval|subject|class|^(?:[io] \d|di|do)$"
+)
+OTHER_SENSOR = _any_word(
+    r"acc\w*|mag\w*|quat\w*|euler|orientation|gravity|temp|temperature|pressure|eeg|emg|eog|eda|gsr|ppg|pleth"
+    r"|resp\w*|abp|art|bp|pap|cvp|sp ?o 2|lux|^(?:fp|af|fc|cp|po|[ftpo]) ?(?:\d|z)$"
+)
+PERSONAL = _any_word(
+    r"\w*name|nom|nombre|nome|naam|patient\w*|subject|participant|\w*birth\w*|dob|born|geburt\w*"
+)
+IN_PHASE, QUADRATURE = _any_word(r"i|re|real|in ?phase"), _any_word(r"q|im|imag\w*|quadrature")
+_AXES = [_any_word(axis) for axis in ("x|roll", "y|pitch", "z|yaw")]
+_BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+
+
+def plain(text: str) -> str:
+    """Text that is safe to print, with one spelling for full-width and composed characters."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", unicodedata.normalize("NFKC", text)).replace("μ", "µ")
+    return " ".join("".join(c if c.isprintable() else " " for c in text.replace("\ufeff", "")).split())
+
+
+def words(name: str) -> str:
+    """ "GyroX_2 (rad/s)" as "gyro x 2"."""
+    name = _BRACKETS.sub(lambda inside: " " if known_unit(inside[1]) else inside[0], name)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", name.lower()))
+
+
+def is_familiar(name: str) -> bool:
+    """Whether this is a usual name for a column of a recording."""
+    usual = _any_word(r"[xyz]|signal|samples?|values?|voltage|amplitude|ch|channel|adc|raw|data")
+    return any(p.search(words(name)) for p in (ECG, GYRO, SHORT_GYRO, TIME, COUNTER, OTHER_SENSOR, usual))
+
+
+def unit_in_name(name: str) -> str | None:
+    """The unit of "ecg [uV]", "time_ms", "gyro_x_rad_s", "timeMillis" or "Time/s"."""
+    ends = [name[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", name)]
+    # A lone letter after a name may be an axis, a frame or a limb.
+    ends = [end for end in ends if end not in ("g", "G", "d", "D", "h", "H", "v", "min", "Min")]
+    return next(filter(None, map(known_unit, [name, *_BRACKETS.findall(name), *ends])), None)
+
+
+def axis_and_group(name: str) -> tuple[int | None, str]:
+    """0, 1 or 2 for x, y or z, and the rest of the name, which the sensor's other axes share."""
+    text = re.sub(r"\b(gyro?|gy|g|w|omega|acc|accel|a)([xyz])\b", r"\1 \2", words(name))
+    found = [axis for axis, pattern in enumerate(_AXES) if pattern.search(text)]
+    if len(found) == 1:
+        return found[0], _AXES[found[0]].sub("", text).strip()
+    return None, re.sub(r"\d+$", "", text).strip()

@@ -1,0 +1,140 @@
+"""`dz.read`."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denoisezoo.card import Card
+from denoisezoo.catalogue import PresetName, find_preset, presets
+from denoisezoo.errors import InputError
+from denoisezoo.kinds import KINDS
+from denoisezoo.recordings import formats, names
+from denoisezoo.recordings.choice import AmbiguousColumns, Wanted, choose_columns
+from denoisezoo.recordings.clocks import find_clock
+from denoisezoo.recordings.recording import GYRO_AXES, Recording
+from denoisezoo.recordings.source import Column, Gap, Source
+from denoisezoo.recordings.timing import Timing, timing_of
+from denoisezoo.units import Unit, known_unit
+
+
+def card_for(preset: PresetName) -> Card:
+    """The preset's card, or a stand-in for the bare name of a kind, which is enough to choose columns."""
+    if isinstance(preset, str) and preset in KINDS and preset not in presets():
+        traits = KINDS[preset]
+        return Card(preset, preset, 1, traits.rate_range, traits.unit)
+    return find_preset(preset).card
+
+
+def load_source(path: str | os.PathLike[str]) -> Source:
+    file = formats.main_file(Path(path).expanduser())
+    module = formats.module_for(file)
+    try:
+        source: Source = module.load(file)
+    except (InputError, PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        # Libraries raise anything on a damaged file, and may quote its header, where a patient's name can be.
+        raise InputError(
+            f"{file} cannot be read as {module.NAME} ({type(error).__name__}). "
+            "It is damaged, cut short or in another format. Copy or export it again."
+        ) from None
+    if not source.columns:
+        raise InputError(f"{file} holds no signal.")
+    return source
+
+
+def _timing(stamps: NDArray[np.float64], signal: NDArray[Any]) -> Timing:
+    """Some loggers give each sensor rows of its own. Then the empty rows are not lost samples."""
+    filled = np.isfinite(signal).any(axis=1)
+    rows = np.flatnonzero(filled)
+    if not 1 < len(rows) < 0.7 * len(filled) or np.mean(np.diff(rows) > 1) < 0.3:
+        return timing_of(stamps)
+    timing = timing_of(stamps[rows])
+    own = np.arange(len(rows)) if timing.slots is None else timing.slots
+    gaps = [Gap(int(rows[gap.row]), gap.seconds) for gap in timing.gaps]
+    return replace(timing, gaps=gaps, slots=own[np.maximum(np.cumsum(filled) - 1, 0)])
+
+
+def _is_iq_pair(chosen: Sequence[Column], card: Card | None, is_requested: bool) -> bool:
+    if not card or not card.traits.is_complex or len(chosen) != 2 or np.iscomplexobj(chosen[0].values):
+        return False
+    return is_requested or bool(names.QUADRATURE.search(names.words(chosen[1].description)))
+
+
+def recording_from(
+    source: Source,
+    card: Card | None,
+    sample_rate: float | None = None,
+    unit: Unit = None,
+    columns: Wanted | None = None,
+) -> Recording:
+    if sample_rate is not None and not (isinstance(sample_rate, Real) and 0 < sample_rate < math.inf):
+        raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
+    chosen = choose_columns(source, card and card.kind, card.channels if card else 1, columns)
+    if len({(column.rate, len(column.values)) for column in chosen}) > 1:
+        raise AmbiguousColumns(source, chosen, "the signal, and they differ in rate or length")
+    if not len(chosen[0].values):
+        raise InputError(f"{source.path} holds no samples.")
+    signal = np.stack([column.values for column in chosen], axis=1)
+    signal = signal if signal.dtype.kind in "fc" else signal.astype(np.float64)
+    labels = [column.name for column in chosen]
+    units: list[Unit] = [column.unit for column in chosen]
+    if unit is not None:
+        stated = GYRO_AXES if card and card.unit and card.channels > GYRO_AXES else len(units)
+        units[:stated] = [known_unit(str(unit)) or unit] * len(units[:stated])
+    if _is_iq_pair(chosen, card, columns is not None):
+        signal = np.ascontiguousarray(signal, np.float64).view(np.complex128)
+        labels, units = [" + j ".join(labels)], units[:1]
+
+    clock, stamps = find_clock(source, chosen) or (None, None)
+    timing = Timing() if stamps is None else _timing(stamps, signal)
+    rates = {
+        "--rate": sample_rate,
+        f"column {clock and clock.name!r}": timing.rate,
+        "the header": chosen[0].rate,
+    }
+    rate_from = next((origin for origin, rate in rates.items() if rate), None)
+    doubt = source.doubt
+    if timing.doubt and not doubt and not sample_rate:
+        doubt = f"{source.path} has no one rate: {timing.doubt}. Split the file, or pass --rate."
+    return Recording(
+        signal,
+        float(rates[rate_from] or 0) if rate_from else None,
+        labels,
+        units,
+        timing.gaps or source.gaps_in(len(signal)),
+        timing.lost,
+        rate_from,
+        stamps if timing.rate else None,
+        timing.slots,
+        doubt,
+        source,
+        [source.columns.index(column) for column in chosen],
+    )
+
+
+def read(
+    path: str | os.PathLike[str],
+    preset: PresetName | None = None,
+    *,
+    sample_rate: float | None = None,
+    unit: Unit = None,
+    columns: Wanted | None = None,
+) -> Recording:
+    """A recording from a text table or a WFDB, EDF, WAV, .npy, .mat or SigMF file.
+
+    Args:
+        preset: a preset, or "ecg", "gyro" or "chirp", whose columns to choose. Without it, every signal.
+        sample_rate: in Hz, in place of the file's. If neither gives one, the recording's is None.
+        unit: in place of the file's: "deg/s", or the size of one count, such as "1/131 deg/s".
+        columns: names, or numbers counted from 1, in place of the automatic choice.
+    """
+    card = None if preset is None else card_for(preset)
+    return recording_from(load_source(path), card, sample_rate, unit, columns)

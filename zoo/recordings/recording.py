@@ -1,0 +1,162 @@
+"""A recording: the samples chosen from a file, with their rate, unit and gaps."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.card import Card
+from denoisezoo.catalogue import PresetName, find_preset
+from denoisezoo.errors import InputError
+from denoisezoo.recordings.source import Gap, Replaced, Source
+from denoisezoo.units import M_PER_S2, Unit, scale_to_model
+
+GYRO_AXES = 3
+
+
+def _advance(progress: Callable[[float], None], share: float, done: float) -> None:
+    progress(share * done)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    signal: NDArray[Any]  # (samples, columns), with NaN for missing samples
+    sample_rate: float | None  # in Hz
+    columns: list[str]
+    units: list[Unit]  # one for each column
+    gaps: list[Gap] = field(default_factory=list)
+    lost_samples: int = 0  # in gaps that are short enough to bridge; they have no rows
+    rate_from: str | None = None
+    time_s: NDArray[np.float64] | None = field(default=None, repr=False)  # from the first timestamp
+    slots: NDArray[np.intp] | None = field(default=None, repr=False)  # see `Timing`
+    doubt: str | None = None  # why it would be wrong to clean these rows as they are
+    source: Source | None = field(default=None, repr=False)
+    positions: list[int] = field(default_factory=list, repr=False)  # in the source; I and Q count as two
+
+    @property
+    def unit(self) -> Unit:
+        """The unit that the columns share, if they do."""
+        return self.units[0] if len(set(self.units)) == 1 else None
+
+    @property
+    def unit_names(self) -> list[str]:
+        """For labels. Empty where the unit is unknown, or is the size of a count."""
+        return [
+            unit if isinstance(unit, str) and unit[:1] not in "0123456789." else "" for unit in self.units
+        ]
+
+    @property
+    def label(self) -> str:
+        return str(self.source.path) if self.source else "The signal"
+
+    def with_signal(self, signal: ArrayLike) -> "Recording":
+        """The same recording with other samples, for `write`."""
+        array = np.asarray(signal)
+        array = array[:, None] if array.ndim == 1 else array
+        if array.shape != self.signal.shape or array.dtype.kind not in ("iuf" + self.signal.dtype.kind):
+            raise InputError(
+                f"The new samples must be like the old: {self.signal.dtype}, shape {self.signal.shape}. "
+                f"They are {array.dtype}, shape {array.shape}."
+            )
+        return replace(self, signal=array.astype(np.result_type(array, self.signal), copy=False))
+
+    def changed_columns(self) -> Replaced:
+        parts = list(self.signal.T)
+        if len(self.positions) > len(parts):
+            parts = [parts[0].real, parts[0].imag]
+        columns = self.source.columns if self.source else []
+        return {
+            position: values
+            for position, values in zip(self.positions, parts, strict=True)
+            if not np.array_equal(values, columns[position].values, equal_nan=True)
+        }
+
+    def required_rate(self) -> float:
+        if self.sample_rate is None:
+            raise InputError(
+                f"{self.label} has no usable time column and states no sample rate. "
+                "Pass it with --rate, for example --rate 250 (sample_rate=250 in Python)."
+            )
+        return self.sample_rate
+
+    def _scales(self, card: Card) -> NDArray[np.float64]:
+        """What brings each column to the card's unit. Columns past the gyroscope's are an accelerometer's."""
+        rates = self.units[:GYRO_AXES] if card.channels > GYRO_AXES else self.units
+        if card.unit and any(unit is None or unit in ("counts", *M_PER_S2) for unit in rates):
+            raise InputError(
+                f"{self.label} does not say whether {', '.join(self.columns[: len(rates)])} are in "
+                "rad/s or deg/s. Pass --unit rad/s, --unit deg/s, or for raw counts "
+                "the size of one, for example --unit '1/131 deg/s' (unit= in Python)."
+            )
+        scales = [scale_to_model(unit, card) for unit in rates]
+        for index in range(len(rates), len(self.units)):
+            unit = self.units[index]
+            typical = np.nanmedian(np.linalg.norm(self.signal[:, len(rates) :], axis=1))
+            # Gravity shows whether an accelerometer that states no unit is in m/s².
+            if unit not in M_PER_S2 and not 7 < typical < 14:
+                raise InputError(
+                    f"{card.name} needs {self.columns[index]} of {self.label} in m/s². Convert it."
+                )
+            scales.append(M_PER_S2.get(str(unit), 1.0))
+        return np.array(scales)
+
+    def check(self, card: Card) -> None:
+        """Raises what would stop `denoise`."""
+        from denoisezoo.runtime.checks import checked_rate
+
+        if self.doubt:
+            raise InputError(self.doubt)
+        if not np.isfinite(self.signal).any():
+            raise InputError(f"{self.label} has no samples in {', '.join(self.columns)}. Check --columns.")
+        if not card.traits.is_complex and card.channels not in (1, len(self.columns)):
+            raise InputError(
+                f"{card.name} takes {card.channels} columns, not the {len(self.columns)} chosen from "
+                f"{self.label}. Name them in order with --columns."
+            )
+        rate = self.required_rate()
+        try:
+            checked_rate(rate, card)
+        except InputError as error:
+            cause = re.split(r"(?<=\.) ", str(error))[0]
+            raise InputError(
+                f"{self.label} has its rate from {self.rate_from}. {cause} If that is wrong, pass --rate."
+            ) from error
+        self._scales(card)
+
+    def denoise(
+        self,
+        preset: PresetName,
+        *,
+        threads: int | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> "Recording":
+        """The clean recording. Stretches between gaps are cleaned apart. See `dz.denoise` for the options."""
+        from denoisezoo.runtime.offline import denoise
+
+        card = find_preset(preset).card
+        self.check(card)
+        scales, clean = self._scales(card), np.empty_like(self.signal)
+        # One track at a time, since a stretch may have fewer rows than there are leads.
+        width = 1 if card.traits.is_complex else card.channels
+        for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(clean)]):
+            noisy = self.signal[start:stop] * scales if card.unit else self.signal[start:stop]
+            slots: Any = slice(None)
+            if self.slots is not None:
+                slots, rows = self.slots[start:stop] - self.slots[start], noisy
+                has_samples = np.isfinite(rows).any(axis=1)
+                noisy = np.full((slots[-1] + 1, rows.shape[1]), np.nan, rows.dtype)
+                noisy[slots[has_samples]] = rows[has_samples]
+            for first in range(0, clean.shape[1], width):
+                part, share = slice(first, first + width), (stop - start) * width / clean.size
+                advance = partial(_advance, progress, share) if progress else None
+                result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
+                clean[start:stop, part] = result[slots] / scales[part]
+        clean[~np.isfinite(self.signal)] = np.nan
+        if card.unit and card.channels > GYRO_AXES:
+            clean[:, GYRO_AXES:] = self.signal[:, GYRO_AXES:]
+        return replace(self, signal=clean)

@@ -1,0 +1,54 @@
+"""What every format's reader gives: columns, and a way to save the file again with some of them replaced."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from numpy.typing import NDArray
+
+
+class Gap(NamedTuple):
+    row: int  # the first after the gap, counted from 0, and so the number of rows before it
+    seconds: float | None = None  # None: unknown, as when a clock restarts
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    load: Callable[[], NDArray[Any]]  # (rows,), with NaN for missing samples. Dates and clocks in seconds
+    unit: str | None = None
+    rate: float | None = None  # as a header states it
+    sensor: str = ""  # what a header says of the column, beyond its name
+    is_named: bool = True  # False: `name` is only its position
+    holds: Literal["numbers", "clock", "text"] = "numbers"
+    load_first_rows: Callable[[], NDArray[Any]] | None = None  # for formats where `load` is slow
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        return self.load()
+
+    @cached_property
+    def first_rows(self) -> NDArray[Any]:
+        return self.load_first_rows() if self.load_first_rows else self.values[: 1 << 16]
+
+    @property
+    def description(self) -> str:
+        return f"{self.name if self.is_named else ''} {self.sensor}".strip()
+
+
+Replaced = Mapping[int, NDArray[Any]]  # new values, by the column's position
+Notes = list[str]  # what a user should know of how a file was written
+
+
+@dataclass
+class Source:
+    path: Path
+    columns: Sequence[Column]
+    save: Callable[[Path, Replaced], Notes] | None  # None: the format is read only
+    # The gaps that the format itself records, in a column of so many rows.
+    gaps_in: Callable[[int], list[Gap]] = lambda rows: []
+    is_array: bool = False  # unnamed columns are channels of one signal, as in a WAV file
+    may_hold_time: bool = False  # False: the format has a rate of its own, and every column is a signal
+    doubt: str | None = None  # why the rows may not be one series of samples

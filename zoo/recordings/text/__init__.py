@@ -1,0 +1,1 @@
+"""Text tables. They are written back by swapping cells in place, so that every other byte survives."""

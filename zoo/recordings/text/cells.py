@@ -1,0 +1,124 @@
+"""Where the cells of a block of text lie, and how to swap some of them.
+
+CSV libraries give a cell's value but not its place, and so cannot write a file back as it was.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Offsets = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
+LONGEST_CELL = 64  # anything longer is neither a number nor a time
+SPACES = " "  # as a separator: any run of spaces and tabs
+
+
+def byte_set(members: bytes) -> NDArray[np.bool_]:
+    return np.isin(np.arange(256), list(members))
+
+
+_PADDING = byte_set(b" \t\r\"'\0")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """All the cells of a block, in order. Each line has at least one, which may be empty."""
+
+    starts: Offsets
+    stops: Offsets
+    firsts: Offsets  # of each line, the index of its first cell; and last, the number of cells
+
+    def column(self, lines: Offsets, position: int) -> tuple[Offsets, Offsets]:
+        """Starts and stops. A line that ends before this column gets the empty span at 0."""
+        index = self.firsts[lines] + position
+        present = index < self.firsts[lines + 1]
+        index = index * present
+        return self.starts[index] * present, self.stops[index] * present
+
+
+def line_ends(data: Bytes) -> NDArray[np.bool_]:
+    """One mark a line, whether it ends in LF, CR LF or CR."""
+    ends, returns = data == 10, data == 13
+    returns[:-1] &= ~ends[1:]
+    return ends | returns
+
+
+def _masked_quotes(block: bytes, separator: str) -> Bytes:
+    """The block, with the separators and line ends inside quoted cells blanked out."""
+    data = np.frombuffer(block, np.uint8)
+    if b'"' in block:
+        data, mark = data.copy(), re.escape(separator).encode()
+        harmless = rb'[^"]++|(?<=[^%b\r\n \t\xbf])"|"[^"%b\r\n]*+"(?!")' % (mark, mark)
+        quoted = rb'"(?:[^"]|""){0,4000}+"(?=[ \t]*(?:%b|[\r\n]))' % mark
+        for match in re.finditer(rb'(?:%b)*+(?:(%b)|"|\Z)' % (harmless, quoted), block):
+            if match[1]:
+                data[match.start(1) : match.end(1)] = ord("_")
+    return data
+
+
+def split(block: bytes, separator: str) -> Cells:
+    """`block` ends with a line end."""
+    data = _masked_quotes(block, separator)
+    ends = line_ends(data)
+    if separator == SPACES:
+        blank = data <= 32
+        starts = np.flatnonzero(~blank & np.r_[True, blank[:-1]] | ends)
+        stops = np.flatnonzero(blank & np.r_[False, ~blank[:-1]])
+        stops = np.sort(np.r_[stops, np.flatnonzero(ends)], kind="stable")
+        lasts = np.flatnonzero(ends[starts])
+    else:
+        stops = np.flatnonzero(ends | (data == ord(separator)))
+        starts, lasts = np.r_[0, stops[:-1] + 1], np.flatnonzero(ends[stops])
+    return Cells(starts.astype(np.int32), stops.astype(np.int32), np.r_[0, lasts + 1].astype(np.int32))
+
+
+def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
+    """As `split`, with the groups of `pattern` for cells. A line that does not match has one empty cell."""
+    spans, firsts, start = [], [0], 0
+    for line in block.splitlines(keepends=True):
+        match = pattern.match(block, start, start + len(line))
+        spans += [match.span(group + 1) for group in range(pattern.groups)] if match else [(start, start)]
+        firsts.append(len(spans))
+        start += len(line)
+    starts, stops = np.array(spans, np.int32).T
+    return Cells(starts, stops, np.array(firsts, np.int32))
+
+
+def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:
+    """Without the spaces and quotes at either end."""
+    data, starts, stops = np.frombuffer(block, np.uint8), starts.copy(), stops.copy()
+    for edge, look, move in ((stops, -1, -1), (starts, 0, 1)):
+        at = np.flatnonzero(_PADDING[data[edge + look]])
+        for _ in range(LONGEST_CELL):
+            at = at[(starts[at] < stops[at]) & _PADDING[data[edge[at] + look]]]
+            if not len(at):
+                break
+            edge[at] += move
+    return starts, stops
+
+
+def texts(block: bytes, starts: Offsets, stops: Offsets) -> NDArray[np.bytes_]:
+    lengths = stops - starts
+    width = int(np.clip(lengths.max(initial=0), 1, LONGEST_CELL))
+    table = np.lib.stride_tricks.sliding_window_view(np.frombuffer(block + bytes(width), np.uint8), width)[
+        starts
+    ]
+    table *= np.arange(width, dtype=np.int32) < lengths[:, None]
+    table[lengths > width, -1] = ord("~")  # so that the start of a long cell is not taken for all of it
+    return table.view(f"S{width}")[:, 0]
+
+
+def swapped(block: bytes, starts: NDArray[Any], stops: NDArray[Any], lines: bytes) -> bytes:
+    """The block with the n-th span replaced by the n-th of `lines`. Spans may come in any order."""
+    data = np.frombuffer(block + lines, np.uint8)
+    new_stops = len(block) + np.flatnonzero(data[len(block) :] == 10)
+    new_starts, order = np.r_[len(block), new_stops[:-1] + 1], np.argsort(starts, kind="stable")
+    firsts, lasts = np.empty((2, 2 * len(order) + 1), np.int32)
+    firsts[::2], lasts[::2] = np.r_[0, stops[order]], np.r_[starts[order], len(block)]
+    firsts[1::2], lasts[1::2] = new_starts[order], new_stops[order]
+    lengths = lasts - firsts
+    shifts = np.repeat(lasts - np.cumsum(lengths, dtype=np.int32), lengths)
+    return data.take(shifts + np.arange(len(shifts), dtype=np.int32)).tobytes()

@@ -1,0 +1,130 @@
+"""A text file held as blocks of UTF-8, and columns of numbers that know their place in them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from denoisezoo.errors import InputError
+from denoisezoo.recordings.source import Notes, Replaced
+from denoisezoo.recordings.text import cells, values
+from denoisezoo.recordings.text.cells import Offsets
+
+BLOCK = 1 << 19
+LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
+MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this share is a spelling not understood
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def decoded(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    encoding: str
+    blocks: list[bytes]  # each ends with a line end
+    lacks_last_line_end: bool
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE >> 30} GB of text. Split it, or save it as .npy.")
+        with path.open("rb") as raw:
+            best = from_bytes(
+                raw.read(1 << 16), cp_isolation=ENCODINGS, threshold=10, enable_fallback=False
+            ).best()
+        encoding, blocks = best.encoding if best else ENCODINGS[0], []
+        with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+            while text := file.read(BLOCK):
+                rest = file.readline(LONGEST_LINE)
+                if len(rest) == LONGEST_LINE:
+                    raise InputError(
+                        f"{path} has a line of over {LONGEST_LINE >> 20} MB. Save a sample a row."
+                    )
+                blocks.append((text + rest).encode(errors="surrogateescape"))
+        if not blocks or blocks[0].count(0, 0, 2000) > len(blocks[0][:2000]) / 20:
+            raise InputError(
+                f"{path} is not text. A WFDB file needs its .hea beside it; save a table as UTF-8."
+            )
+        lacks_end = not blocks[-1].endswith((b"\n", b"\r"))
+        blocks[-1] += b"\n" * lacks_end
+        return cls(path, encoding, blocks, lacks_end)
+
+    def line_number(self, block: int, offset: int) -> int:
+        before = [*self.blocks[:block], self.blocks[block][:offset]]
+        return 1 + sum(int(cells.line_ends(np.frombuffer(text, np.uint8)).sum()) for text in before)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a document."""
+
+    document: Document
+    spans: Callable[[int], tuple[Offsets, Offsets]]  # of its cells in the n-th block
+    decimal: str = "."
+    needs_quotes: bool = False  # the decimal mark is also the separator
+
+    def texts(self, block: int) -> values.Texts:
+        text = self.document.blocks[block]
+        return cells.texts(text, *cells.trimmed(text, *self.spans(block)))
+
+    def numbers(self, name: str) -> values.Values:
+        parts, garbled, example = [], 0, (0, 0, b"")
+        for block in range(len(self.document.blocks)):
+            texts = self.texts(block)
+            parts.append(values.numbers(texts, self.decimal))
+            odd = np.flatnonzero(np.isnan(parts[-1]))
+            odd = odd[(values.has_digit(texts[odd])) & (np.strings.find(texts[odd], b"#") < 0)]
+            if len(odd) and not garbled:
+                example = block, int(self.spans(block)[0][odd[0]]), texts[odd[0]]
+            garbled += len(odd)
+        result = np.concatenate(parts)
+        if garbled > max(MOST_GARBLED * len(result), 2):
+            cell = values.tidy(decoded(example[2]))
+            # A cell with words in it may be a person's.
+            shown = "" if sum(map(str.isalpha, cell)) > 2 or values.DATE.search(cell) else f" ({cell!r})"
+            raise InputError(
+                f"Column {name!r} of {self.document.path} has {garbled:,} cells that are not plain numbers, "
+                f"the first on line {self.document.line_number(*example[:2])}{shown}. "
+                f"Save them all in the form -1234{self.decimal}5."
+            )
+        return result
+
+
+def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: Replaced) -> Notes:
+    """Cells that are missing before and after keep their marks."""
+    formats = {position: values.number_format(new) for position, new in replaced.items()}
+    done = 0
+    with path.open("w", encoding=document.encoding, errors="surrogateescape", newline="") as file:
+        for index, block in enumerate(document.blocks):
+            edits, rows = [], 0
+            for position, column in replaced.items():
+                field = fields[position]
+                starts, stops = field.spans(index)
+                rows, is_present = len(starts), stops > 0
+                new = column[done : done + rows]
+                starts, stops = cells.trimmed(block, starts, stops)
+                changes, lost = np.isfinite(new), ~np.isfinite(new)
+                changes[lost] = ~np.isnan(
+                    values.numbers(cells.texts(block, starts[lost], stops[lost]), field.decimal)
+                )
+                changes &= is_present
+                starts, stops, form = starts[changes], stops[changes], formats[position]
+                if field.needs_quotes:
+                    is_quoted = np.frombuffer(block, np.uint8)[stops] == ord('"')
+                    starts, stops, form = starts - is_quoted, stops + is_quoted, b'"%b"' % form
+                lines = (form + b"\n") * len(starts) % tuple(new[changes].tolist())
+                edits.append((starts, stops, lines.replace(b".", field.decimal.encode())))
+            if any(edit[2] for edit in edits):
+                all_starts, all_stops, all_lines = zip(*edits, strict=True)
+                block = cells.swapped(
+                    block, np.concatenate(all_starts), np.concatenate(all_stops), b"".join(all_lines)
+                )
+            done += rows
+            is_padded = document.lacks_last_line_end and index == len(document.blocks) - 1
+            file.write(block[: -1 if is_padded else None].decode(errors="surrogateescape"))
+    return []

@@ -1,0 +1,135 @@
+"""Numbers and times, as cells spell them."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denoisezoo.recordings.names import plain
+
+Texts, Values = NDArray[np.bytes_], NDArray[np.float64]
+MARK = re.compile(
+    r"[\W_]*|[-+]?(?:nan|inf\w*)|n/?a|null|none|nil|ovf|#[^\W\d][\w/]*[!?]|#n/?[av]|-?1\.#\w+", re.I
+)
+CLOCK = re.compile(r"(?<![\d:+-])(?:(\d+):)?(\d+):(\d\d)(?:([.,:])(\d+))?(?![\d:])")
+DATE = re.compile(r"\d{1,4}([-/.])(?:\d\d?|[A-Za-z]{3})\1\d{1,4}")
+ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?")
+SIGNIFICANT_DIGITS = 6
+
+
+def _spelling(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+)"
+    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+
+
+SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}  # by decimal mark
+
+
+@lru_cache(maxsize=1 << 14)
+def tidy(cell: str) -> str:
+    return plain(cell).replace("−", "-").replace("–", "-").strip("\"' ")
+
+
+def is_number(cell: str) -> bool:
+    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+
+
+def is_clock(cell: str) -> bool:
+    """A time of day or a stopwatch's reading, with nothing round it but a date, a zone or brackets."""
+    rest, count = CLOCK.subn(" ", cell, 1)
+    return bool(count and re.fullmatch(r"(?:[\W\d_]|[A-Z][a-z]{2}\b|[A-Z]{1,4}(?![A-Za-z])|[ap]m\b)*+", rest))
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_clock(cell) or bool(DATE.fullmatch(cell))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that these cells show, or None if they would read as well with either."""
+    cells = list(filter(is_number, cells))
+    votes = {mark: sum(not SPELLINGS[other].fullmatch(c) for c in cells) for mark, other in (".,", ",.")}
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # Among plain whole numbers, "1.250" has a thousands mark: whoever drops ".000" also drops a last zero.
+    for mark, other in (".,", ",."):
+        marked = [cell for cell in cells if other in cell]
+        if len(marked) < len(cells) and any(cell.endswith("0") for cell in marked):
+            return mark
+    return None
+
+
+def _each(cells: Texts, parse: Callable[[str], float]) -> Values:
+    distinct, inverse = np.unique(cells, return_inverse=True)
+    return np.array([parse(tidy(cell.decode(errors="replace"))) for cell in distinct], np.float64)[inverse]
+
+
+def numbers(cells: Texts, decimal: str) -> Values:
+    """NaN for anything that is not a finite number."""
+
+    def parse(cell: str) -> float:
+        is_valid = SPELLINGS[decimal].fullmatch(cell)
+        return float(re.sub(rf"[^-+\deE{decimal}]", "", cell).replace(",", ".")) if is_valid else np.nan
+
+    table = cells.view(np.uint8).reshape(len(cells), cells.itemsize)
+    if decimal == ",":  # swapped, so that a thousands point is not taken for a decimal one
+        table = np.where(table == 44, 46, np.where(table == 46, 44, table)).astype(np.uint8)
+    simple = table.view(cells.dtype)[:, 0]
+    try:
+        values = simple.astype(np.float64)
+    except ValueError:
+        values, is_odd = np.empty(len(cells)), ~has_digit(cells) | ((table > 101) | (table == 44)).any(axis=1)
+        try:
+            values[~is_odd] = simple[~is_odd].astype(np.float64)
+        except ValueError:
+            is_odd[:] = True
+        values[is_odd] = _each(cells[is_odd], parse)
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def has_digit(cells: Texts) -> NDArray[np.bool_]:
+    return (cells.view(np.uint8).reshape(len(cells), cells.itemsize) - np.uint8(48) < 10).any(axis=1)
+
+
+def _time_of_day(cell: str) -> float:
+    if not (match := CLOCK.search(cell)):
+        return np.nan
+    hours, minutes, seconds, mark, fraction = match.groups()
+    if not hours and not mark and DATE.search(cell):  # a spreadsheet has kept only hours and minutes
+        return int(minutes) * 3600 + int(seconds) * 60
+    part = int(fraction) / 10 ** max(len(fraction), 3 if mark == ":" else 0) if mark else 0
+    return int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds) + part
+
+
+def clock_seconds(cells: Texts, is_iso: bool) -> Values:
+    """Of a date that is not in ISO form only the time of day is read, so 01/02 needs no guess."""
+    if not is_iso:
+        return np.array([_time_of_day(cell.decode(errors="replace")) for cell in cells.tolist()])
+
+    def seconds(texts: list[str]) -> Any:
+        with warnings.catch_warnings(action="ignore"):  # NumPy applies a zone's offset, and warns
+            return (np.array(texts, "M8[ns]") - np.datetime64(0, "ns")) / np.timedelta64(1, "s")
+
+    def one(cell: str) -> float:
+        with suppress(ValueError):
+            return seconds([cell])[0] if ISO.fullmatch(cell) else np.nan
+        return np.nan
+
+    with suppress(ValueError):
+        return seconds(np.strings.rstrip(cells, b"Z").tolist())
+    return _each(cells, one)
+
+
+def number_format(values: Values) -> bytes:
+    """A % format that keeps six digits of the signal's swing, whatever its scale and offset."""
+    some = values[:: len(values) // 100_000 + 1]
+    some = some[np.isfinite(some)]
+    swing = (np.subtract(*np.quantile(some, [0.99, 0.01])) or np.abs(some).max()) if len(some) else 0
+    places = SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(swing or 1)))
+    # Three places would look like a thousands mark.
+    return b"%.12e" if not -9 < places < 12 else b"%%.%df" % (4 if places == 3 else max(places, 0))

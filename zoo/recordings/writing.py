@@ -1,0 +1,63 @@
+"""`dz.write`."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from denoisezoo.atomic import staged
+from denoisezoo.errors import InputError
+from denoisezoo.recordings import formats
+from denoisezoo.recordings.recording import Recording
+from denoisezoo.recordings.source import Notes
+
+
+def _from_array(signal: ArrayLike, sample_rate: float | None, unit: str | None) -> Recording:
+    array = np.asarray(signal)
+    if array.dtype.kind not in "iufc" or array.ndim not in (1, 2) or not array.size:
+        raise InputError(
+            "write takes a recording from dz.read, or numbers: (samples,) or (samples, columns)."
+        )
+    if sample_rate is not None and not 0 < sample_rate < np.inf:
+        raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
+    table = array.reshape(len(array), -1).astype(np.result_type(array, np.float32))
+    count = table.shape[1]
+    columns = [f"signal {number}" for number in range(1, count + 1)] if count > 1 else ["signal"]
+    return Recording(table, sample_rate, columns, [unit] * count)
+
+
+def _left_behind(recording: Recording, path: Path) -> Notes:
+    notes = []
+    if recording.source:
+        notes.append("In another format, only the chosen columns are kept, without header or annotations.")
+    if (recording.gaps or recording.lost_samples) and formats.module_name(path) != formats.MODULES[".csv"]:
+        notes.append("This format has no timestamps, so the rows on either side of a gap now adjoin.")
+    return notes
+
+
+def write(
+    path: str | os.PathLike[str],
+    recording: Recording | ArrayLike,
+    *,
+    sample_rate: float | None = None,
+    unit: str | None = None,
+    overwrite: bool = False,
+) -> Notes:
+    """Writes a recording, or an array with its `sample_rate` and `unit`, in the format that `path` names.
+
+    In the format that it was read from, all but its chosen columns stay as they were.
+
+    Returns:
+        Sentences on anything that had to change, such as a wider sample format. Usually none.
+    """
+    if not isinstance(recording, Recording):
+        recording = _from_array(recording, sample_rate, unit)
+    elif sample_rate is not None or unit is not None:
+        raise InputError("A recording brings its own rate and unit. To set them, pass them to dz.read.")
+    source = recording.source
+    target = formats.output_file(Path(path).expanduser(), source and source.path)
+    with staged(target, overwrite) as new:
+        if source and source.save and formats.are_alike(source.path, target):
+            return source.save(new, recording.changed_columns())
+        return formats.module_for(target).create(new, recording) + _left_behind(recording, target)
