@@ -108,6 +108,7 @@ class EcgMixer:
     hearts: Sequence[tuple[Sequence[Source], float]]
     noises: Mapping[str, Source]
     sample_rate: float
+    holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
 
     def _heart(self, window: _Window) -> tuple[Array, Array]:
         """The clean lead, and the wander that it was recorded with."""
@@ -149,7 +150,7 @@ class EcgMixer:
 
     def _noise(self, window: _Window, device_rate: float) -> Array:
         rng = window.rng
-        snr_db = rng.uniform(-8, 14) if window.chance(0.75) else rng.uniform(-18, 24)
+        snr_db = rng.uniform(*[(-8, 14), (-18, -6), (12, 26)][rng.choice(3, p=[0.72, 0.2, 0.08])])
         noise = _unit(self._recorded_noise(window) if window.chance(0.8) else self._synthetic_noise(window))
         if window.chance(0.12):
             noise *= window.episode(1, 12, rng.uniform(0.02, 1))
@@ -185,7 +186,9 @@ class EcgMixer:
         if window.chance(0.03):  # a dropout, bridged as the runtime bridges it
             kept = window.episode(0.1, 8, 1e-3) < 0.5
             kept[[0, -1]] = True
-            noisy, clean = np.interp(window.time_s, window.time_s[kept], noisy[kept]), clean * kept
+            index = np.arange(window.samples)
+            position = np.maximum.accumulate(index * kept) if self.holds_gaps else index
+            noisy, clean = np.interp(position, index[kept], noisy[kept]), clean * kept
         return noisy[MARGIN : MARGIN + samples], clean[MARGIN : MARGIN + samples]
 
     def batch(self, seed: int, step: int, shapes: Sequence[tuple[int, int]]) -> NDArray[np.float32]:

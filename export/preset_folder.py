@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ from denoisezoo.errors import InputError
 from denoisezoo.export import measures
 from denoisezoo.export.conversion import offline_endpoint, streaming_endpoint, tflite_converter
 from denoisezoo.kinds import kind_named
+from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
 from denoisezoo.runtime.graph import Graph
+from denoisezoo.runtime.stateful import run_whole
 
 LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = ("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe")
@@ -121,12 +124,14 @@ def preset(
     check_destination(folder, overwrite)
     with staged(folder, overwrite=True) as new:
         channels, model = _channels(model, card), _plain_copy(model)
-        is_live = hasattr(model, "state_shapes")
-        with tflite_converter(
-            model, (streaming_endpoint if is_live else offline_endpoint)(model, channels)
-        ) as c:
-            content = c.convert()
-        graph = Graph(content)
+        timing = (model.frame, model.lookahead) if isinstance(model, LiveModel) else (None, None)
+        card = replace(card, frame=timing[0], lookahead=timing[1])
+        endpoint = (streaming_endpoint if card.is_live else offline_endpoint)(model, channels)
+        with tflite_converter(model, endpoint) as converter:
+            content = converter.convert()
+        graph: measures.Model = Graph(content)
+        if card.is_live:
+            graph = partial(run_whole, Graph(content), model.frame, model.lookahead)
         _check(graph, model, channels)
         new.mkdir()
         model.save(new / KERAS_FILE)
@@ -135,7 +140,7 @@ def preset(
             card,
             channels=channels,
             context=measures.context(graph, channels, card.alignment),
-            parameters=model.count_params(),
+            parameters=getattr(model, "denoiser", model).count_params(),
             multiply_adds_per_sample=measures.multiply_adds_per_sample(content),
             weights_sha256=_weights_sha256(model),
             file_sha256={p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())},

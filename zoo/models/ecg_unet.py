@@ -39,7 +39,8 @@ class EcgBackEnd(layers.Layer):
     """
 
     def call(self, lead: Tensor, features: Tensor, scale: Tensor, output: Tensor) -> Tensor:
-        clean = features[..., :1] + output[..., :1] + output[..., 1:] * features[..., 1:2]
+        correction, gate = ops.split(output, 2, axis=-1)
+        clean = features[..., :1] + correction + gate * features[..., 1:2]
         return (clean * scale)[:, : ops.shape(lead)[1]]
 
     def compute_output_shape(self, lead_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
@@ -56,40 +57,36 @@ def _residual(x: Tensor) -> Tensor:
     return x + layers.Conv1D(width, 3, padding="same", kernel_initializer=_small())(hidden)
 
 
-def _gated(x: Tensor) -> Tensor:
-    width = x.shape[-1]
-    value = layers.Conv1D(width, 3, padding="same")(x)
-    gate = layers.Conv1D(width, 3, padding="same", activation="sigmoid")(x)
-    return x + layers.Conv1D(width, 1, kernel_initializer=_small())(value * gate)
+def _attended(x: Tensor, stride: int) -> Tensor:
+    similar = LocalAttention(ATTENTION_BLOCK // stride, 32)(layers.LayerNormalization()(x))
+    return x + layers.Conv1D(x.shape[-1], 3, padding="same", kernel_initializer=_small())(similar)
 
 
 def ecg_unet(
     sample_rate: float = 250,
     stride: int = 8,
-    widths: Sequence[int] = (40, 56, 72, 80, 80),
-    attend_at: Sequence[int] = (16,),
-    gated: bool = False,
+    widths: Sequence[int] = (40, 56, 72, 72),
+    attend_at: Sequence[int] = (16, 32),
     name: str = "ecg_unet",
 ) -> keras.Model:
     """(batch, samples, 1) to the same, at any length. Level `i` has `widths[i]` channels at `stride * 2**i`.
 
-    The decoder attends between beats at the strides in `attend_at`.
+    Both encoder and decoder attend between beats at the strides in `attend_at`.
     """
-    block = _gated if gated else _residual
     lead = keras.Input((None, 1))
-    features, scale = EcgFrontEnd(sample_rate, ATTENTION_BLOCK)(lead)
+    features, scale = EcgFrontEnd(sample_rate, ATTENTION_BLOCK, name="front_end")(lead)
     x = layers.Conv1D(widths[0], 3, padding="same")(Regroup(3 * stride)(features))
     skips = []
-    for width in widths[1:]:
-        skips.append(block(x))
-        x = layers.Conv1D(width, 1)(Regroup(2 * x.shape[-1])(skips[-1]))
-    x = block(block(x))
+    for level, width in enumerate(widths[1:]):
+        x = _residual(x)
+        if stride << level in attend_at:
+            x = _attended(x, stride << level)
+        skips.append(x)
+        x = layers.Conv1D(width, 1)(Regroup(2 * widths[level])(x))
+    x = _residual(_residual(x))
     for level, skip in reversed(list(enumerate(skips))):
-        x = block(skip + Regroup(widths[level])(layers.Conv1D(2 * widths[level], 1)(x)))
-        if stride * 2**level in attend_at:
-            similar = LocalAttention(ATTENTION_BLOCK // (stride * 2**level), 32)(
-                layers.LayerNormalization(epsilon=1e-3)(x)
-            )
-            x = x + layers.Conv1D(widths[level], 3, padding="same", kernel_initializer=_small())(similar)
+        x = _residual(skip + Regroup(widths[level])(layers.Conv1D(2 * widths[level], 1)(x)))
+        if stride << level in attend_at:
+            x = _residual(_attended(x, stride << level))
     output = Regroup(2)(layers.Conv1D(2 * stride, 3, padding="same", kernel_initializer="zeros")(x))
-    return keras.Model(lead, EcgBackEnd()(lead, features, scale, output), name=name)
+    return keras.Model(lead, EcgBackEnd(name="back_end")(lead, features, scale, output), name=name)

@@ -27,8 +27,10 @@ class LocalAttention(keras.layers.Layer):
             projection.build(input_shape)
 
     def _with_neighbours(self, x: Tensor) -> Tensor:
-        blocks = ops.pad(regroup(x, self.block * self.width), [[0, 0], [1, 1], [0, 0]])
-        joined = ops.concatenate([blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]], axis=-1)
+        # Three pads and one plain slice: the gradients of three strided slices cost more than the attention.
+        blocks = regroup(x, self.block * self.width)
+        joined = ops.concatenate([ops.pad(blocks, [[0, 0], [2 - i, i], [0, 0]]) for i in range(3)], axis=-1)
+        joined = ops.slice(joined, (0, 1, 0), (*ops.shape(blocks)[:2], joined.shape[-1]))
         return ops.reshape(joined, (-1, 3 * self.block, self.width))
 
     def call(self, x: Tensor) -> Tensor:

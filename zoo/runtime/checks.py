@@ -58,6 +58,13 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
     return array
 
 
+def result_type(array: NDArray[Any]) -> np.dtype[Any]:
+    """Single precision stays single. All else becomes double."""
+    return (
+        array.dtype if array.dtype in (np.float32, np.complex64) else np.result_type(array.dtype, np.float64)
+    )
+
+
 def tracks(array: NDArray[Any], card: Card) -> list[NDArray[Any]]:
     """Writable views of the parts that the model takes one at a time, each (samples, card.channels)."""
     table = array if array.ndim == 2 else array[:, None]

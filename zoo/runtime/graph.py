@@ -1,6 +1,7 @@
 """Runs a TFLite file on LiteRT."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,24 +22,23 @@ class Graph:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
-        # LiteRT announces its CPU delegate on standard error, when the first interpreter allocates.
-        with native_stderr_silenced():
-            runner = self._new_runner()
-        self._idle = [runner]
-        self.input_shapes = {name: tuple(d["shape"]) for name, d in runner.get_input_details().items()}
+        self._idle = [self._new_runner()]
+        self.input_shapes = {name: tuple(d["shape"]) for name, d in self._idle[0].get_input_details().items()}
+        self._has_run = False
 
     def _new_runner(self) -> Any:
-        interpreter = Interpreter(model_content=self.content, num_threads=1)
-        interpreter.allocate_tensors()
-        return interpreter.get_signature_runner(SIGNATURE)
+        return Interpreter(model_content=self.content, num_threads=1).get_signature_runner(SIGNATURE)
 
     def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
-        try:
-            runner = self._idle.pop()
-        except IndexError:
-            runner = self._new_runner()
-        outputs = runner(**inputs)
+        # LiteRT announces its CPU delegate on standard error at its first run.
+        with nullcontext() if self._has_run else native_stderr_silenced():
+            try:
+                runner = self._idle.pop()
+            except IndexError:
+                runner = self._new_runner()
+            outputs = runner(**inputs)
         self._idle.append(runner)
+        self._has_run = True
         return outputs
 
     def __call__(self, window: NDArray[np.float32]) -> NDArray[np.float32]:

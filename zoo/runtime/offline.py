@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from denoisezoo.card import Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.runtime.blocks import Grid, bridged, resampled
-from denoisezoo.runtime.checks import checked_rate, checked_signal, tracks
+from denoisezoo.runtime.blocks import BLOCK, Grid, bridged, resampled
+from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks
 from denoisezoo.runtime.graph import Graph, preset_graph
 from denoisezoo.runtime.levels import measure_level
+from denoisezoo.runtime.streaming import Stream
 from denoisezoo.runtime.windows import windowed
 from denoisezoo.units import Unit, scale_to_model
 
@@ -24,7 +25,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _cleaned(
+def _streamed(track: NDArray[Any], live: Stream) -> Iterator[NDArray[Any]]:
+    for start in range(0, len(track), BLOCK):
+        yield live.push(track[start : start + BLOCK])
+    yield live.flush()
+
+
+def _windowed(
     track: NDArray[Any], graph: Graph, card: Card, rate: float, unit_scale: float, threads: int
 ) -> Iterator[NDArray[np.float64]]:
     level = measure_level(track, card, unit_scale)
@@ -64,13 +71,16 @@ def denoise(
         threads = min(usable_cores(), MOST_DEFAULT_THREADS)
     if not isinstance(threads, int) or threads < 1:
         raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
+    clean = np.empty(noisy.shape, result_type(noisy))
     graph = preset_graph(found)
-    is_single = noisy.dtype in (np.float32, np.complex64)
-    clean = np.empty(noisy.shape, noisy.dtype if is_single else np.result_type(noisy.dtype, np.float64))
     parts = list(zip(tracks(noisy, card), tracks(clean, card), strict=True))
     for source, target in parts:
+        if card.is_live:
+            blocks = _streamed(source, Stream(found, rate, unit))
+        else:
+            blocks = _windowed(source, graph, card, rate, unit_scale, threads)
         start = 0
-        for block in _cleaned(source, graph, card, rate, unit_scale, threads):
+        for block in blocks:
             span = slice(start, start := start + len(block))
             target[span] = np.where(np.isfinite(source[span]), block, np.nan)
             if progress:

@@ -1,0 +1,24 @@
+"""The `ecg_live` preset."""
+
+import keras
+
+from denoisezoo.models.ecg_live_unet import ecg_live_unet
+from denoisezoo.recipes.ecg_scores import score
+from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, train_on_mixtures
+from denoisezoo.recipes.recipe import Recipe, Workspace
+
+
+def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
+    return train_on_mixtures(
+        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], 4e-3, space, seed, steps
+    )
+
+
+RECIPE = Recipe(
+    card=CARD
+    | {"description": "Cleans a lead as it arrives, under half a second late. Fits a microcontroller."},
+    seed=1,
+    steps=24_000,
+    train=train,
+    score=score,
+)

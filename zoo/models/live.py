@@ -1,0 +1,63 @@
+"""Causal models whose state is explicit, so that one graph serves training, whole recordings and streams."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from denoisezoo.models.frames import Tensor
+
+
+def with_history(x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    """`x` behind the steps before it, and the next state. Tensors are (batch, 1, time, channels).
+
+    The spare axis is TFLite's own for a convolution. Without it, each one gains two reshapes.
+    """
+    joined = ops.concatenate([state, x], axis=2)
+    return joined, joined[:, :, -state.shape[2] :]
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class LiveModel(keras.Model):
+    """(batch, samples, channels) to the same, without delay, by one call of `core` from zero states.
+
+    `core` maps [chunk, *states] to [clean chunk, *next states]. A chunk is a whole number of `frame`s,
+    and the clean one runs `lookahead` samples behind it.
+    """
+
+    def __init__(self, core: keras.Model, frame: int, lookahead: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.core, self.frame, self.lookahead = core, frame, lookahead
+        self.built = True
+
+    @property
+    def input_shape(self) -> tuple[int | None, ...]:
+        return self.core.inputs[0].shape
+
+    @property
+    def state_shapes(self) -> list[tuple[int, ...]]:
+        return [state.shape[1:] for state in self.core.inputs[1:]]
+
+    def step(self, chunk: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        clean, *following = self.core([chunk, *states])
+        return clean, following
+
+    def call(self, signal: Tensor) -> Tensor:
+        batch, length, last = *ops.shape(signal)[:2], signal[:, -1:]
+        extra = self.lookahead + (self.frame - (length + self.lookahead) % self.frame) % self.frame
+        # The last sample is held, as `flush` holds it.
+        held = ops.pad(signal - last, [[0, 0], [0, extra], [0, 0]]) + last
+        clean, _ = self.step(held, [ops.zeros((batch, *shape)) for shape in self.state_shapes])
+        return clean[:, self.lookahead : self.lookahead + length]
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        core = keras.saving.serialize_keras_object(self.core)
+        return super().get_config() | {"core": core, "frame": self.frame, "lookahead": self.lookahead}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "LiveModel":
+        return cls(**config | {"core": keras.saving.deserialize_keras_object(config["core"])})

@@ -1,0 +1,115 @@
+"""Cleans a signal as it arrives."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.catalogue import Preset, PresetName, find_preset, presets
+from denoisezoo.errors import InputError
+from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks
+from denoisezoo.runtime.graph import preset_graph
+from denoisezoo.runtime.levels import Level
+from denoisezoo.runtime.polyphase import Polyphase, reach_of
+from denoisezoo.runtime.stateful import StatefulRun
+from denoisezoo.units import Unit, scale_to_model
+
+_PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory that it takes
+
+
+class _Track:
+    """The columns that the model takes together, each block (samples, channels)."""
+
+    def __init__(self, ratio: Fraction, run: StatefulRun, channels: int, gain: float, centred: bool) -> None:
+        up, down = ratio.as_integer_ratio()
+        self._stages = (Polyphase(up, down, channels), run, Polyphase(down, up, channels))
+        self._level, self._needs_offset = Level(gain=gain), centred
+        self._last = np.zeros((1, channels), np.float32)
+        self._ready, self._missing = np.zeros((0, channels), np.float32), np.zeros((0, channels), bool)
+
+    def push(self, block: NDArray[Any], count: int) -> NDArray[np.float64]:
+        """Takes a block, and gives the next `count` clean samples."""
+        missing = ~np.isfinite(block)
+        if self._needs_offset and not missing.all():
+            self._level, self._needs_offset = Level(float(block[~missing][0]), self._level.gain), False
+        values = self._level.to_model(block)
+        if missing.any():  # the far side of a gap has not come yet, so the last value is held
+            latest = np.maximum.accumulate(np.where(missing, 0, 1 + np.arange(len(block))[:, None]))
+            values = np.take_along_axis(np.concatenate([self._last, values]), latest, axis=0)
+        self._last = values[-1:].copy()
+        for stage in self._stages:
+            values = stage.push(values)
+        ready, missing = np.concatenate([self._ready, values]), np.concatenate([self._missing, missing])
+        self._ready, self._missing = ready[count:].copy(), missing[count:].copy()
+        return np.where(missing[:count], np.nan, self._level.from_model(ready[:count]))
+
+
+class Stream:
+    """Once `n` samples are pushed, exactly `n - delay` have come back. `flush` gives the rest."""
+
+    def __init__(self, preset: Preset, sample_rate: float | None, unit: Unit) -> None:
+        card = self.card = preset.card
+        if card.frame is None or card.lookahead is None:
+            live = [name for name, other in presets().items() if other.is_live and other.kind == card.kind]
+            advice = f"Use {live[0]}" if live else "Use denoise on the whole recording"
+            raise InputError(f"{card.name} looks too far ahead to run as a stream. {advice}.")
+        self._graph, self._timing = preset_graph(preset), (card.frame, card.lookahead)
+        self._gain = scale_to_model(unit, card)
+        # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
+        self._ratio = Fraction(card.sample_rate / checked_rate(sample_rate, card)).limit_denominator(1000)
+        up, down = self._ratio.as_integer_ratio()
+        at_model_rate = card.lookahead + card.frame - 1 + reach_of(down, up)
+        self.delay: int = reach_of(up, down) + math.ceil(at_model_rate / self._ratio)
+        self._restart()
+
+    def _restart(self) -> None:
+        self._tracks: list[_Track] = []
+        self._pushed = 0
+        self._empty: NDArray[Any] = np.zeros(0 if self.card.channels == 1 else (0, self.card.channels))
+
+    def push(self, chunk: ArrayLike) -> NDArray[Any]:
+        """Takes (samples,) or (samples, channels), of any length, and gives the clean samples that are due."""
+        noisy = checked_signal(
+            np.atleast_1d(chunk) if np.isscalar(chunk) else chunk, self.card, may_be_empty=True
+        )
+        if not self._tracks and (len(noisy) or noisy.ndim == 2):
+            self._empty = np.zeros((0, *noisy.shape[1:]), result_type(noisy))
+        if not len(noisy):
+            return self._empty
+        if noisy.shape[1:] != self._empty.shape[1:]:
+            raise InputError(
+                f"This stream's samples have shape {self._empty.shape[1:]}, and the chunk's {noisy.shape[1:]}. "
+                "Keep the columns the same until flush."
+            )
+        self._tracks = self._tracks or [self._new_track() for _ in tracks(noisy, self.card)]
+        clean = np.empty((self._due(len(noisy)), *noisy.shape[1:]), self._empty.dtype)
+        done = 0
+        for start in range(0, len(noisy), _PIECE):
+            piece = noisy[start : start + _PIECE]
+            count = self._due(len(piece))
+            ends = zip(tracks(piece, self.card), tracks(clean[done : done + count], self.card), strict=True)
+            for track, (source, target) in zip(self._tracks, ends, strict=True):
+                target[:] = track.push(source, count)
+            self._pushed, done = self._pushed + len(piece), done + count
+        return clean
+
+    def flush(self) -> NDArray[Any]:
+        """The samples still held back. The stream then starts afresh, for another recording."""
+        gap = np.full((self.delay if self._pushed else 0, *self._empty.shape[1:]), np.nan)
+        rest = self.push(gap)
+        self._restart()
+        return rest
+
+    def _due(self, samples: int) -> int:
+        return max(self._pushed + samples - self.delay, 0) - max(self._pushed - self.delay, 0)
+
+    def _new_track(self) -> _Track:
+        run = StatefulRun(self._graph, *self._timing)
+        return _Track(self._ratio, run, self.card.channels, self._gain, self.card.traits.zero_baseline)
+
+
+def stream(preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None) -> Stream:
+    """A live preset as a stream. All that `push` and `flush` give, joined, is what `denoise` would give."""
+    return Stream(find_preset(preset), sample_rate, unit)
