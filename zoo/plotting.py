@@ -87,7 +87,7 @@ def before_after_figure(
     before, after = (np.asarray(x).reshape(len(np.asarray(x)), -1) for x in (noisy, clean))
     samples, shown = len(before), min(before.shape[1], MOST_COLUMNS)
     length = int(np.clip(DETAIL_S * sample_rate, 100, MOST_DETAIL_SAMPLES))
-    views = 2 if samples > 1.5 * length else 1
+    views = 2 if samples > 2 * length else 1
     figure = Figure(figsize=(12, 1.5 + 3.6 * shown), layout="constrained")
     grid = figure.subplots(3 * shown, views, squeeze=False, sharex="col")
     duration_s = samples / sample_rate
@@ -109,7 +109,7 @@ def before_after_figure(
                 axes.vlines(at, 0, 1, "black", ":", linewidth=0.8, transform=axes.get_xaxis_transform())
             if detail:
                 edges = np.divide([detail.start, detail.stop], sample_rate * unit_s)
-                axes.axvspan(*edges, facecolor="#facc1544", edgecolor="#ca8a04", zorder=3)
+                axes.axvspan(*edges, facecolor="#facc1544", edgecolor="#ca8a04", zorder=0)
         if names:
             whole[0].set_title(names[column], loc="left", fontsize=10, parse_math=False)
     grid[-1, 0].set_xlabel(f"time ({time_unit})" + (", without the gaps (dotted)" if len(breaks) else ""))

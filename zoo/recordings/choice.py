@@ -57,8 +57,9 @@ def _unclaimed(columns: list[Column], units: Sequence[str]) -> list[Column]:
 
 
 def _ecg(source: Source, signals: list[Column], channels: int) -> list[Column]:
-    if named := [c for c in signals if _says(c, names.ECG)]:
-        return named
+    if named := [c for c in signals if _says(c, names.ECG) and c.unit not in (*M_PER_S2, *RAD_PER_S)]:
+        # The device itself may be called ECG, as in "ECG_Accel_X".
+        return [c for c in named if not _says(c, names.OTHER_SENSOR, names.GYRO)] or named
     rest = _unclaimed(signals, VOLTS)
     # A general-purpose amplifier's inputs are all in volts, whatever is wired to them.
     in_volts = [c for c in rest if c.unit in VOLTS and "exg" not in c.name.lower()]
@@ -155,14 +156,11 @@ def choose_columns(source: Source, kind: str | None, channels: int, wanted: Want
     if wanted is not None:
         return _requested(source, wanted)
     numeric = [c for c in source.columns if c.holds == "numbers"]
-    if source.may_hold_time:
-        numeric = [c for c in numeric if not counts_or_times(c, is_alone=len(source.columns) == 1)]
     if not numeric:
-        raise InputError(
-            f"{source.path} holds only times, counters and text: {_listed(source, source.columns)}. "
-            "If one of them is the signal, name it with --columns."
-        )
+        raise InputError(f"{source.path} has no column of numbers, only {_listed(source, source.columns)}.")
     signals = [c for c in numeric if c.unit in RAD_PER_S or not _says(c, names.DERIVED)]
+    if source.may_hold_time:
+        signals = [c for c in signals if not counts_or_times(c, is_alone=len(source.columns) == 1)]
     if not signals:
-        raise AmbiguousColumns(source, numeric, "a raw signal")
+        raise AmbiguousColumns(source, numeric, "a signal, as all look like times, counters or summaries")
     return CHOOSERS[kind](source, signals, channels) if kind in CHOOSERS else _lively(signals)

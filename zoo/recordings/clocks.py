@@ -1,6 +1,7 @@
 """Finds the column that holds the time, and its unit."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,15 +10,16 @@ from numpy.typing import NDArray
 from denoisezoo.errors import InputError
 from denoisezoo.recordings import names
 from denoisezoo.recordings.source import Column, Source
-from denoisezoo.units import SECONDS
+from denoisezoo.units import RAD_PER_S, SECONDS, VOLTS
 
 Stamps = NDArray[np.float64]
 TICKS_S = (1.0, 1e-3, 1e-6, 1e-9)
 # Units lie a thousandfold apart, so exactly one of them puts a column's rate between this and 4,000 Hz.
 LOWEST_GUESSED_HZ = 4
 EPOCH_RANGE_S = (3e8, 4e9)  # 1979 to 2096, or from 2009 on a clock that starts in 2000, as Polar's does
+RECENT_EPOCH_S = (1.4e9, 2.1e9)
 SPREADSHEET_DAYS = (30_000, 75_000)
-WRAPS = (60, 3600, 43_200, 86_400, 2**16, 2**24, 2**32)
+WRAPS = (60, 3600, 43_200, 86_400, 1e3, 1e6, 1e9, 2**16, 2**24, 2**32)
 
 
 def _finite(column: Column) -> Stamps:
@@ -31,13 +33,15 @@ def _direction(values: Stamps) -> int:
     return int(np.sign(moves.mean())) if len(moves) and abs(moves.mean()) > 0.8 else 0
 
 
-def _is_named_as_time(column: Column) -> bool:
+def _is_named_as(pattern: re.Pattern[str], column: Column) -> bool:
+    """Where a name also says ECG or gyroscope, as "ecg_time" and "id82_ECG" do, the values decide."""
     text = names.words(column.description)
-    return column.holds == "clock" or (
-        bool(names.TIME.search(text) or column.unit in SECONDS)
-        and not names.ECG.search(text)
-        and not names.GYRO.search(text)
-    )
+    is_signal = names.ECG.search(text) or names.GYRO.search(text) or column.unit in (*VOLTS, *RAD_PER_S)
+    return bool(pattern.search(text)) and (not is_signal or _is_ramp(_finite(column)))
+
+
+def _is_named_as_time(column: Column) -> bool:
+    return column.holds == "clock" or column.unit in SECONDS or _is_named_as(names.TIME, column)
 
 
 def _is_ramp(values: Stamps) -> bool:
@@ -50,16 +54,19 @@ def _is_ramp(values: Stamps) -> bool:
 
 
 def counts_or_times(column: Column, is_alone: bool) -> bool:
-    if _is_named_as_time(column) or names.COUNTER.search(names.words(column.description)):
+    if _is_named_as_time(column) or _is_named_as(names.COUNTER, column):
         return True
-    return not is_alone and not np.iscomplexobj(column.first_rows) and _is_ramp(_finite(column))
+    # A few rising samples are no sign of a counter in a column that is named otherwise.
+    is_telling = not is_alone and (len(column.first_rows) > 30 or not column.is_named)
+    return is_telling and not np.iscomplexobj(column.first_rows) and _is_ramp(_finite(column))
 
 
 def _rough_step(stamps: Stamps) -> float:
     """Within a factor of two or so. A long lag sees past bursts and rounding; a low quantile, past gaps."""
-    lag = int(np.clip(len(stamps) // 8, 1, 2048))
-    steps = (stamps[lag:] - stamps[:-lag]) / lag
-    steps = steps[np.isfinite(steps) & (steps > 0)]
+    rows = np.flatnonzero(np.isfinite(stamps[: 1 << 16]))
+    lag = int(np.clip(len(rows) // 8, 1, 2048))
+    steps = (stamps[rows[lag:]] - stamps[rows[:-lag]]) / (rows[lag:] - rows[:-lag])
+    steps = steps[steps > 0]
     return float(np.quantile(steps, 0.4)) if len(steps) else math.nan
 
 
@@ -72,9 +79,11 @@ def _tick_s(column: Column, stated_rate: float | None) -> float | None:
         return None
     level, moves = float(np.median(values)), np.diff(values)
     for tick in TICKS_S:
-        # A board's microseconds since power-on pass through the same range as seconds since 1970.
-        if EPOCH_RANGE_S[0] < level * tick < EPOCH_RANGE_S[1] and step * tick < 100:
+        # Time since power-on, in a finer unit, passes through the same range. Long steps leave both open.
+        if EPOCH_RANGE_S[0] < level * tick < EPOCH_RANGE_S[1] and step * tick < 1.5:
             return tick
+        if RECENT_EPOCH_S[0] < level * tick < RECENT_EPOCH_S[1] and step * tick < 100:
+            return None
     is_whole = bool((values == np.round(values)).all())
     if not _is_named_as_time(column):
         # Unnamed whole numbers are a clock only if they show a clock's jitter.
@@ -100,10 +109,10 @@ def _unwrapped(stamps: Stamps) -> Stamps:
     falls = np.flatnonzero(steps < 0)
     if not len(falls):
         return stamps
-    added, slack = np.zeros(len(stamps)), 50 * _rough_step(stamps)
+    added = np.zeros(len(stamps))
     for wrap in WRAPS:
         rest = steps[falls] + wrap
-        added[falls[(rest >= 0) & (rest < min(max(slack, 1.5), wrap / 20))] + 1] = wrap
+        added[falls[(rest >= 0) & (rest < wrap / 20)] + 1] = wrap
     return stamps + np.cumsum(added)
 
 

@@ -33,10 +33,10 @@ COUNTER = _any_word(
 )
 # Figures worked out from a signal, and housekeeping.
 DERIVED = _any_word(
-    r"hr|hrv|bpm|rr|ibi|heart ?rate|pulse|(?<!rotation )(?<!angular )(?<!roll )(?<!pitch )(?<!yaw )rate|fs"
-    r"|frequency|status|quality|sqi|flags?|off|lo|peaks?|onsets?|offsets?|phase|markers?|events?|labels?"
-    r"|annotations?|trigger|contact|battery|batt?|vbatt?|rssi|gain|bias|drift|accuracy|valid|error|absolute"
-    r"|magnitude|norm|digital|covariance|duration|interval|subject|class|^(?:[io] \d|di|do)$"
+    r"hr|hrv|bpm|rr|ibi|heart ?rate|pulse|(?:^|e[ck]g |sampl\w+ )rate$|fs"
+    r"|frequency|status|quality|sqi|flags?|off|lo|peaks?|onsets?|offsets?|(?<!in )phase|markers?|events?"
+    r"|labels?|annotations?|trigger|contact|battery|v?batt?|rssi|gain|bias|drift|accuracy|valid|error"
+    r"|absolute|magnitude|norm|digital|covariance|duration|interval|subject|class|^(?:[io] \d|di|do)$"
 )
 OTHER_SENSOR = _any_word(
     r"acc\w*|mag\w*|quat\w*|euler|orientation|gravity|temp|temperature|pressure|eeg|emg|eog|eda|gsr|ppg|pleth"
@@ -46,6 +46,7 @@ PERSONAL = _any_word(
     r"\w*name|nom|nombre|nome|naam|patient\w*|subject|participant|\w*birth\w*|dob|born|geburt\w*"
 )
 IN_PHASE, QUADRATURE = _any_word(r"i|re|real|in ?phase"), _any_word(r"q|im|imag\w*|quadrature")
+_USUAL = _any_word(r"[xyz]|signal|samples?|values?|voltage|amplitude|ch|channel|adc|raw|data")
 _AXES = [_any_word(axis) for axis in ("x|roll", "y|pitch", "z|yaw")]
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 
@@ -65,8 +66,8 @@ def words(name: str) -> str:
 
 def is_familiar(name: str) -> bool:
     """Whether this is a usual name for a column of a recording."""
-    usual = _any_word(r"[xyz]|signal|samples?|values?|voltage|amplitude|ch|channel|adc|raw|data")
-    return any(p.search(words(name)) for p in (ECG, GYRO, SHORT_GYRO, TIME, COUNTER, OTHER_SENSOR, usual))
+
+    return any(p.search(words(name)) for p in (ECG, GYRO, SHORT_GYRO, TIME, COUNTER, OTHER_SENSOR, _USUAL))
 
 
 def unit_in_name(name: str) -> str | None:
@@ -74,12 +75,15 @@ def unit_in_name(name: str) -> str | None:
     ends = [name[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", name)]
     # A lone letter after a name may be an axis, a frame or a limb.
     ends = [end for end in ends if end not in ("g", "G", "d", "D", "h", "H", "v", "min", "Min")]
-    return next(filter(None, map(known_unit, [name, *_BRACKETS.findall(name), *ends])), None)
+    spelt_out = re.findall(r"(?i)^(?:milli|micro|nano)?sec(?:ond)?s(?=[ _])", name)  # "seconds_elapsed"
+    return next(filter(None, map(known_unit, [name, *_BRACKETS.findall(name), *ends, *spelt_out])), None)
 
 
 def axis_and_group(name: str) -> tuple[int | None, str]:
     """0, 1 or 2 for x, y or z, and the rest of the name, which the sensor's other axes share."""
-    text = re.sub(r"\b(gyro?|gy|g|w|omega|acc|accel|a)([xyz])\b", r"\1 \2", words(name))
+    text = words(name)
+    if not any(pattern.search(text) for pattern in _AXES):
+        text = re.sub(r"\b(gyro?|gy|g|w|omega|acc|accel|a)([xyz])\b", r"\1 \2", text)
     found = [axis for axis, pattern in enumerate(_AXES) if pattern.search(text)]
     if len(found) == 1:
         return found[0], _AXES[found[0]].sub("", text).strip()

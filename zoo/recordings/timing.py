@@ -5,6 +5,7 @@ when some are lost. So the places where time jumps for good are found first, and
 of a line fitted between them.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +18,7 @@ LONGEST_PACKET_S = 2.5  # no device holds its samples back for longer as a rule
 LONG_GAP_S, LONG_GAP_SAMPLES = 0.5, 2000  # from either on, a recording is split rather than bridged
 LONGEST_CATCH_UP = 5000  # in stamps
 MOST_RATE_CHANGE = 1.4
+WINDOWS_TICK_S = 1 / 64
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,10 @@ def _distinct(stamps: Times) -> tuple[Rows, Times, bool]:
     rows = np.flatnonzero(np.isfinite(stamps))
     times = stamps[rows]
     if len(times) > 2 and (np.diff(times) < 0).any():
-        # A median of three leaves rising stamps as they are, and removes a lone garbled one.
-        low, high = np.minimum(times[:-2], times[2:]), np.maximum(times[:-2], times[2:])
-        times[1:-1] = np.clip(times[1:-1], low, high)
+        # A stamp that is out of order, between two that are in order, is garbled.
+        before, own, after = times[:-2], times[1:-1], times[2:]
+        is_sound = np.r_[True, (before > after) | ((before <= own) & (own <= after)), True]
+        rows, times = rows[is_sound], times[is_sound]
     is_new = np.diff(times, prepend=np.nan) != 0
     is_coarse = bool(len(times) and is_new.mean() < 0.5)
     if is_coarse:
@@ -53,8 +56,8 @@ def _usual_pause(steps: Times) -> float:
 
 def _doubles_are_rounding(steps: Times, pause: float) -> bool:
     """At 950 Hz in whole milliseconds, every 19th step is double, though nothing is lost."""
-    spacings = np.diff(np.flatnonzero(np.abs(steps / pause - 2) < 0.01))
-    is_tick = abs(np.log10(pause) - round(np.log10(pause))) < 0.001
+    spacings = np.diff(np.flatnonzero(np.abs(steps / pause - 2) < 0.1))
+    is_tick = abs(math.remainder(math.log10(pause), 1)) < 0.001 or abs(pause / WINDOWS_TICK_S - 1) < 0.05
     return bool(is_tick and len(spacings) > 3 and np.mean(np.abs(spacings - np.median(spacings)) <= 1) > 0.8)
 
 
@@ -84,10 +87,21 @@ def _jumps(rows: Rows, times: Times) -> NDArray[np.bool_] | None:
 
 def _slope(rows: Rows, times: Times, jumps: NDArray[np.bool_]) -> float:
     """Seconds a row: the one slope that best fits all the stretches between jumps."""
-    starts = np.r_[0, np.flatnonzero(jumps) + 1]
-    lengths = np.diff(starts, append=len(rows))
-    x, y = (v - np.repeat(np.add.reduceat(v, starts) / lengths, lengths) for v in (rows, times))
-    return float(x @ y / (x @ x)) if x.any() else 0.0
+    stretch, slope = np.r_[0, np.cumsum(jumps)], 0.0
+    for _ in range(3):
+        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+        lengths = np.diff(starts, append=len(rows))
+        x, y = (v - np.repeat(np.add.reduceat(v, starts) / lengths, lengths) for v in (rows, times))
+        if not x.any():
+            break
+        slope = float(x @ y / (x @ x))
+        # Stamps that a stall has made late would tilt the line.
+        errors = y - slope * x
+        low, high = np.quantile(errors[:: len(errors) // 10_000 + 1], [0.25, 0.75])
+        if (is_prompt := errors <= high + 3 * (high - low) + slope).all():
+            break
+        rows, times, stretch = rows[is_prompt], times[is_prompt], stretch[is_prompt]
+    return slope
 
 
 def _rate_change(rows: Rows, times: Times, is_gap: NDArray[np.bool_]) -> str | None:

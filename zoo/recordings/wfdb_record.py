@@ -83,7 +83,7 @@ def _format_for(counts: list[NDArray[np.float64]], signals: list[Signal], wanted
 
 
 def _write(path: Path, signals: list[Signal], wanted: str, timing: list[str], comments: list[str]) -> str:
-    """Returns the format used. The header is written here, as wfdb refuses repeated names and odd dates."""
+    """Returns the format used. The header is written here, as wfdb refuses repeated names."""
     if not re.fullmatch(r"[-\w]+", path.stem, re.ASCII):
         raise InputError(f"A WFDB record's name has only letters, digits, - and _. Rename {path.name}.")
     counts = [signal.counts() for signal in signals]
@@ -119,11 +119,22 @@ def annotation_files(header: Path) -> list[Path]:
     ]
 
 
+def _is_standard_start(fields: list[str]) -> bool:
+    """A time and then a day/month/year, or less. wfdb cannot open a header with any other."""
+    clock, date = r"(?:\d\d?:){0,2}\d\d?(?:\.\d{1,6})?", r"0?[1-3]?\d/(?:0?[1-9]|1[0-2])/\d{4}"
+    return bool(re.fullmatch(rf"(?:{clock}(?: {date})?)?", " ".join(fields)))
+
+
 def _save(
     header: Path, signals: list[Signal], form: str, timing: list[str], path: Path, new: Replaced
 ) -> Notes:
     signals = [replace(s, values=new.get(position, s.values)) for position, s in enumerate(signals)]
-    used = _write(path, signals, form, timing, _header_lines(header)[1])
+    (first, *_), comments = _header_lines(header)
+    if _is_standard_start(first[4:]):
+        timing = timing + first[4:]
+    else:
+        comments.append(f"# Start: {' '.join(first[4:])}")
+    used = _write(path, signals, form, timing, comments)
     for annotations in annotation_files(header):
         shutil.copyfile(annotations, path.with_suffix(annotations.suffix))
     return [f"The samples are written in format {used}, not {form}."] if used != form else []
@@ -155,7 +166,7 @@ def load(path: Path) -> Source:
         columns.append(Column(label, partial(np.asarray, values), unit, rate))
         signals.append(signal)
     first = _header_lines(path)[0][0]
-    timing = [first[2] if len(first) > 2 else str(record.fs), str(record.sig_len), *first[4:]]
+    timing = [first[2] if len(first) > 2 else str(record.fs), str(record.sig_len)]
     save = partial(_save, path, signals, str((record.fmt or ["16"])[0]), timing)
     return Source(path, columns, save, is_array=True)
 

@@ -3,6 +3,7 @@
 CSV libraries give a cell's value but not its place, and so cannot write a file back as it was.
 """
 
+import codecs
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -90,6 +91,8 @@ def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
 def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:
     """Without the spaces and quotes at either end."""
     data, starts, stops = np.frombuffer(block, np.uint8), starts.copy(), stops.copy()
+    if block.startswith(codecs.BOM_UTF8):
+        starts[(starts == 0) & (stops > 0)] = len(codecs.BOM_UTF8)
     for edge, look, move in ((stops, -1, -1), (starts, 0, 1)):
         at = np.flatnonzero(_PADDING[data[edge + look]])
         for _ in range(LONGEST_CELL):

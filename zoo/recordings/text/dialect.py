@@ -23,7 +23,7 @@ class Dialect:
     @property
     def pattern(self) -> re.Pattern[bytes]:
         between = (r"\s*".join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
-        return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
+        return re.compile(("(?:\ufeff)?" + r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
 
     def split_block(self, block: bytes) -> cells.Cells:
         return cells.matched(block, self.pattern) if self.labels else cells.split(block, self.separator)
@@ -75,6 +75,8 @@ def _printed(lines: list[str]) -> Dialect | None:
     shapes = Counter(tuple(label.strip() for label in _PRINTED.split(line)[::2]) for line in lines)
     labels, count = shapes.most_common(1)[0]
     is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label) for label in labels[:-1])
+    if re.search(r"(?i)(?:[\da-f]{2}:){5}|://|\b(?:utc|gmt)[-+]", lines[0]):  # colons within a table's cell
+        return None
     return Dialect(",", labels) if is_labelled and count > 0.6 * len(lines) else None
 
 

@@ -34,9 +34,10 @@ class Document:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is over {LARGEST_FILE >> 30} GB of text. Split it, or save it as .npy.")
         with path.open("rb") as raw:
-            best = from_bytes(
-                raw.read(1 << 16), cp_isolation=ENCODINGS, threshold=10, enable_fallback=False
-            ).best()
+            head = raw.read(1 << 16) + raw.readline(BLOCK)
+        # Whole lines and an even length, so that no character is cut in two.
+        head = head[: len(head) // 2 * 2] if head.endswith(b"\n") else head
+        best = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, enable_fallback=False).best()
         encoding, blocks = best.encoding if best else ENCODINGS[0], []
         with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
             while text := file.read(BLOCK):

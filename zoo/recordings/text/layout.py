@@ -50,13 +50,16 @@ class Shape:
             return False
         row = self.dialect.split_line(line)
         values, words = self.count_values(row)
-        return values > 2 * words or is_lost_sample(line, row)
+        starts_with_value = any(map(is_value, row[: min(self.filled) + 1]))  # "0.004,off" but not "Mean,0.3"
+        return (
+            values > 2 * words or (starts_with_value and values >= max(words, 1)) or is_lost_sample(line, row)
+        )
 
 
 def is_lost_sample(line: str, row: Row) -> bool:
     """Nothing but marks such as "!" or "NaN". A rule under a title is longer."""
     is_rule = re.search(r"([-=*_~])\1{3}", line)
-    return bool(row) and not is_rule and all(MARK.fullmatch(cell) for cell in row)
+    return (bool(row) or line == '""') and not is_rule and all(MARK.fullmatch(cell) for cell in row)
 
 
 @dataclass(frozen=True)
@@ -98,17 +101,25 @@ def _is_units_row(row: Row) -> bool:
     return 2 * len(unitlike) > len(cells) or not cells
 
 
-def _states_the_unit(row: Row) -> bool:
+def _states_the_unit(row: Row, above: str) -> bool:
     """A preamble's "Unit,mV", as against the names "time,mV" or the units "s,mV"."""
-    return bool(preamble.unit_in_line(row[1])) and not (_is_units_row(row[:1]) or names.is_familiar(row[0]))
+    if sum(bool(preamble.unit_in_line(cell)) for cell in row) != 1 or names.TIME.search(names.words(above)):
+        return False
+    is_pair = len(row) == 2 and not (_is_units_row(row[:1]) or names.is_familiar(row[0]))
+    return is_pair or "unit" in map(str.lower, row)
 
 
 def _may_name_columns(row: Row, line: str, above: str, shape: Shape) -> bool:
     """The last line of a preamble may have as many cells as the table, and may hold a person's name."""
     text = " ".join(map(names.words, row))
-    if any(map(is_value, row)) or re.search(r"[:=] |[{}]|^sep=", line) or preamble.stated_rate([line], "."):
-        return False
     familiar = sum(map(names.is_familiar, row))
+    states_facts = re.search(r"[:=] |^sep=", line) or any(
+        map(names.PERSONAL.search, map(names.words, row[:1]))
+    )
+    if any(map(is_value, row)) or "{" in line or preamble.stated_rate([line], "."):
+        return False
+    if states_facts and (familiar < 2 or shape.width == 1):
+        return False
     if shape.width == 1 and not (len(row) > 1 and names.TIME.search(names.words(row[0]))):
         has_few_words = len(row) == 1 and len(re.sub(r"\d+", "", text).split()) <= 3
         is_plain_word = " " not in line.strip() and not above and not COMMENT.match(line)
@@ -118,12 +129,17 @@ def _may_name_columns(row: Row, line: str, above: str, shape: Shape) -> bool:
         return has_few_words and not looks_personal and bool(familiar or is_plain_word or known_unit(line))
     if len(row) == 2 and not names.TIME.search(names.words(row[0])):
         is_pair_like_above = len(shape.dialect.split_line(above)) == 2 and not COMMENT.match(above)
-        if names.PERSONAL.search(names.words(row[0])) or (is_pair_like_above and familiar < 2):
+        if is_pair_like_above and familiar < 2:
             return _is_units_row(row)
     if shape.dialect.separator == SPACES or COMMENT.match(line):  # any sentence splits into cells
         is_first = not above and not COMMENT.match(line) and not line.istitle()
         return len(row) == shape.width and (2 * familiar >= len(row) or _is_units_row(row) or is_first)
     return len(row) >= shape.width
+
+
+def _names_too_few(row: Row, line: str, shape: Shape) -> bool:
+    is_prose = shape.dialect.separator == SPACES or COMMENT.match(line) or any(map(is_value, row))
+    return not is_prose and 1 < len(row) < shape.width and all(map(names.is_familiar, row))
 
 
 def _first_data_line(lines: list[str], shape: Shape, path: Path) -> int:
@@ -160,6 +176,18 @@ def _distinct(row: Row, others: list[Row]) -> Row:
     return [f"{name} #{count + 1}" if count else name for name, count in zip(row, repeats, strict=True)]
 
 
+def _printed_names(labels: tuple[str, ...]) -> tuple[Row, list[str | None]]:
+    own = [
+        names.plain(re.sub(r"^\W+|[\s:=>-]+$", "", re.split(r"[,;|\t]", text)[-1])) for text in labels[:-1]
+    ]
+    shared = list(accumulate(own, lambda last, name: name or last))  # as in "Gyro: 1, 2, 3"
+    own = [
+        f"{n} {shared[: i + 1].count(n)}" if n and shared.count(n) > 1 else n for i, n in enumerate(shared)
+    ]
+    after = [known_unit(re.split(r"[\s,;|]", text)[0]) for text in labels[1:]]
+    return own, [unit or names.unit_in_name(name) for name, unit in zip(shared, after, strict=True)]
+
+
 def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
     if not shape.filled:
         raise InputError(f"{path} has no column of plain numbers. Save it as a table, one sample to a row.")
@@ -167,15 +195,13 @@ def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
         raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Save it with one sample to a row.")
     start = _first_data_line(lines, shape, path)
     if labels := shape.dialect.labels:
-        own = [re.sub(r"^\W+|[\s:=>-]+$", "", re.split(r"[,;|\t]", label)[-1]) for label in labels[:-1]]
-        units = [known_unit(re.split(r"[\s,;|]", label)[0]) for label in labels[1:]]
-        return Header(start, [names.plain(name) for name in own], units, lines[:start], [])
+        return Header(start, *_printed_names(labels), lines[:start], [])
 
     found: dict[int, Row] = {}
     above = [index for index in range(start) if lines[index].strip(" \t,;\ufeff")]
     for index in above[: -MOST_HEADER_ROWS - 1 : -1]:
         row, before = _header_cells(lines[index], shape), lines[index - 1].strip(" \t,;") if index else ""
-        if len(row) == 2 and _states_the_unit(row):
+        if _states_the_unit(row, before):
             break
         if (index == 0 and _is_numbering(row)) or _may_name_columns(row, lines[index], before, shape):
             found[index] = row
@@ -185,7 +211,7 @@ def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
             break
         elif len(row) > 1 and _is_units_row(row) and not COMMENT.match(lines[index]):
             found[index] = row
-        elif 1 < len(row) < shape.width and all(map(names.is_familiar, row)) and not any(map(is_value, row)):
+        elif _names_too_few(row, lines[index], shape):
             raise InputError(
                 f"Line {index + 1} of {path} names {len(row)} columns, but the rows have {shape.width}. "
                 "If the numbers have decimal commas, save the file with semicolons; if not, name every column."
@@ -208,9 +234,10 @@ def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
     # Below the names, a line with some values in it is a garbled row and no part of the preamble.
     below = [i for i in above if i > max(found) and not COMMENT.match(lines[i])]
     garbled = [i for i in below if shape.count_values(shape.dialect.split_line(lines[i]))[0]]
+    start = min([start, *garbled])
     own = _distinct(row, [other for index, other in rest.items() if index != names_at])
     return Header(
-        min([start, *garbled]),
+        start,
         own,
         units,
         lines[:names_at] + lines[max(found) + 1 : start],

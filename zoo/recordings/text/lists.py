@@ -63,11 +63,12 @@ def load_lists(document: Document) -> Source | None:
     beside = (
         dict(zip(header, zip(*table, strict=False), strict=False)) if len(header) == len(table[0]) > 1 else {}
     )
-    name = next((name for name, cells in beside.items() if "@" in cells[0]), "signal")
-    rates = {
-        preamble.stated_rate([f"{key}: {cell}" for key, cell in zip(beside, row, strict=False)] + above, ".")
-        for row in table
-    }
+    name = next((name for name, cells in beside.items() if cells[0].strip("[ ]") == "@"), "signal")
+    if names.DERIVED.search(names.words(name)):  # such as beat intervals, in an ordinary table
+        return None
+    rate_keys = [key for key in beside if preamble.stated_rate([f"{key}: 1"], ".")]
+    stated = {f"{key}: {cell}" for key in rate_keys[:1] for cell in beside[key]}
+    rates = {preamble.stated_rate([line], ".") for line in stated} or {preamble.stated_rate(above, ".")}
     if len(rates) > 1:
         raise InputError(f"The rows of {document.path} are recordings at different rates. Save them apart.")
     field, firsts = Field(document, spans.__getitem__), [0, *accumulate(lengths)]

@@ -5,17 +5,19 @@ import re
 from denoisezoo.recordings.names import plain
 from denoisezoo.units import RAD_PER_S, SECONDS, VOLTS, known_unit
 
-_NUMBER = r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
-_TO_VALUE = r"[\s\"']*(?:[(\[]?(\w+)[)\]]?)??[\s\"':=,;|\[]*"  # after a key: perhaps a unit, then punctuation
+_NUMBER = r"(\d++(?:[.,]\d++)?+(?:e[-+]?\d++)?+)"
+_NO_OTHER_UNIT = r"(?! ?(?:dps|°|deg|g\b|bpm|baud|k?bps|bit|m?s(?:ec)?\b(?!/)))"
+# After a key: perhaps a unit, then punctuation.
+_TO_VALUE = r"[\s\"'_]*+(?:[(\[]?(?:in )?([km]?hz|hertz|sps|[mµun]?s(?:ec)?)[)\]]?)?[\s\"':=,;|\[]*+"
 RATE_KEY = (
     r"(?:sampl\w*|update|output|data|acquisition|recording)[ _-]?(?:rate|freq\w*?)|\b(?:fs|odr|srate|sfreq)"
     r"|^\W*(?:rate|frequency)|(?:sampled|recorded) at|abtast\w+|messrate|échantillonnage|muestreo|amostragem"
     r"|campionamento|bemonstering\w+|samplings\w+|дискретизации|采样\w+|取樣\w+|サンプ\w+|샘플\w* ?\w*"
 )
-_RATE = re.compile(rf"(?:{RATE_KEY})_?{_TO_VALUE}{_NUMBER}[\s\",;]*([km]?hz)?")
+_RATE = re.compile(rf"(?:{RATE_KEY}){_TO_VALUE}{_NUMBER}{_NO_OTHER_UNIT}[\s\",;]*([km]?hz)?")
 _SPELT_OUT = re.compile(rf"()(?<![\d.,]){_NUMBER} ?(hertz|hercios|герц|赫兹|ヘルツ)")  # in any language's key
 _INTERVAL = re.compile(
-    rf"(?:sampl\w*[ _]?(?:interval|period)|^\W*(?:interval|dt))_?{_TO_VALUE}{_NUMBER} ?(\w+)?"
+    rf"(?:sampl\w*[ _]?(?:interval|period)|^\W*(?:interval|dt)){_TO_VALUE}{_NUMBER} ?(\w+)?"
 )
 _PER_SAMPLE = re.compile(rf"()(?<![\d.,]){_NUMBER} ?(\w+)/sample")
 _NOT_THE_RATE = re.compile(r"filter|notch|mains|cut-?off|pass\b|band")
@@ -45,9 +47,10 @@ def stated_rate(lines: list[str], decimal: str) -> float | None:
 
 def unit_in_line(line: str) -> str | None:
     """The unit of a signal in "Unit,µV" or "# values in rad/s", in any language."""
-    last = re.split(r"[,;:=|]| in ", plain(line.replace("\t", ",")).strip(',;" '))[-1]
-    unit = known_unit(last.strip('" '))
-    return unit if unit in (*VOLTS, *RAD_PER_S) else None
+    parts = re.split(r"[,;:=|]| in ", plain(line.replace("\t", ",")).strip(',;" '))
+    units = {known_unit(part.strip('" ')) for part in (parts if "unit" in line.lower() else parts[-1:])}
+    units &= {*VOLTS, *RAD_PER_S}
+    return units.pop() if len(units) == 1 else None
 
 
 def stated_unit(lines: list[str]) -> str | None:

@@ -1,7 +1,7 @@
 """Which lines below a header are rows of the table."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
     """Blank lines, comments, repeated headers and a footer are not rows. Any other line is, and where it
     holds no number, its sample is missing."""
 
-    @cache
+    @lru_cache(maxsize=4096)
     def is_row(text: bytes) -> bool:
         line = decoded(text).strip("\r\n")
         # Without a time column, bare separators are all that is left of a lost sample.
@@ -36,7 +36,7 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
 
     repeated = {line.removeprefix("\ufeff") for line in [*header.rows, *header.preamble]}
     openers = cells.byte_set(
-        b"#%/`" + bytes(line.encode()[0] for line in repeated if line[:1] not in '"-0123456789')
+        b"#%/`" + bytes(line.encode()[0] for line in repeated if line[:1] not in '" \t-0123456789')
     )
     skipped = sum(map(len, document.blocks[0].splitlines(keepends=True)[: header.first_data_line]))
     blocks = []
@@ -55,7 +55,7 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
     split, lines = blocks[-1]
     for count, line in enumerate(lines[:-LONGEST_FOOTER:-1]):
         text = decoded(block[starts[line] : starts[line + 1]]).strip("\r\n")
-        if shape.is_data(text) or text == '""':
+        if shape.is_data(text):
             blocks[-1] = split, lines[: len(lines) - count]
             break
     return Rows(blocks)

@@ -27,7 +27,8 @@ SAMPLE_LINES, WRITTEN_AT_ONCE = 150, 1 << 14
 def _sample(document: Document) -> list[str]:
     """Lines with digits from all over the file, but for the start, where a preamble may be."""
     blocks = document.blocks[:: len(document.blocks) // 4 + 1]
-    lines = [line for block in blocks for line in block.splitlines() if re.search(rb"\d", line)]
+    lines = [line for block in blocks for line in block.splitlines()]
+    lines = list(filter(re.compile(rb"\d").search, lines))
     lines = lines[min(len(lines) // 2, LONGEST_PREAMBLE) :]
     # An odd stride, or it could see only one of two kinds of row that take turns.
     sample = [decoded(line) for line in lines[:: len(lines) // SAMPLE_LINES | 1]]
@@ -105,6 +106,7 @@ def load(path: Path) -> Source:
     constants = [
         f"{c.name}: {cells[0]}" for c, cells in zip(columns, samples, strict=True) if len(set(cells)) == 1
     ]
+    constants = [line for line in constants if not line.lower().startswith("rate")]  # it may be the heart's
     rate = preamble.stated_rate(header.preamble + constants, usual_mark)
     unit = preamble.stated_unit(header.preamble)
     signals = [c for c in columns if not c.unit and not names.TIME.search(names.words(c.name))]
