@@ -128,7 +128,7 @@ def simulate_ecg(
     rhythm: str | None = None,
     heart_rate_bpm: float | None = None,
 ) -> SimulatedEcg:
-    """One noise-free lead. The rhythm (see `RHYTHMS`) and the rate (30 to 220 bpm) are random unless given."""
+    """One noise-free lead. Its rhythm (see `RHYTHMS`) and rate (30 to 220 bpm) are random unless given."""
     rng = np.random.default_rng(seed)
     rhythm = rhythm or str(rng.choice(list(RHYTHMS), p=list(RHYTHMS.values())))
     if rhythm not in RHYTHMS:

@@ -13,7 +13,10 @@ SPANS = {"train": slice(0, 290_000), "validation": slice(290_000, 325_000), "tes
 class NoiseStress(PhysioNetBuilder):
     PROJECT, ARCHIVE = "nstdb", "mit-bih-noise-stress-test-database-1.0.0"
     DESCRIPTION = "Baseline wander (bw), electrode motion (em) and muscle noise (ma): two channels at 360 Hz."
-    CITATION = "Moody, Muldrow and Mark. A noise stress test for arrhythmia detectors. Computers in Cardiology, 1984."
+    CITATION = (
+        "Moody, Muldrow and Mark. A noise stress test for arrhythmia detectors. "
+        "Computers in Cardiology, 1984."
+    )
 
     def _splits(self, records: Sequence[str]) -> dict[str, Sequence[str]]:
         return dict.fromkeys(SPANS, KINDS if set(KINDS) <= set(records) else ())

@@ -78,7 +78,7 @@ class PhysioNetBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[
                 folder = Path(manager.download_and_extract(self.url()))
             except (OSError, tfds.download.DownloadError) as error:
                 raise InputError(
-                    f"{self.url()} could not be downloaded. Get it another way and pass its folder with --data."
+                    f"{self.url()} could not be downloaded. Get it another way, and pass --data FOLDER."
                 ) from error
         sums = next(folder.rglob(SUMS), None) if folder.is_dir() else None
         if sums is None:

@@ -15,7 +15,7 @@ Model = Callable[[NDArray[np.float32]], NDArray[np.float32]]  # (samples, channe
 
 
 def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
-    """Counted over the convolutions and matrix products of a TFLite file of free length, front end included."""
+    """Over the convolutions and matrix products of a TFLite file of free length, front end included."""
     interpreter = Interpreter(
         model_content=content,
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
@@ -52,8 +52,9 @@ def context(model: Model, channels: int, alignment: int) -> int:
     reach = int(np.minimum(differing + 1, len(cut) - differing).max(initial=0))
     if reach > LONGEST_CONTEXT:
         raise InputError(
-            f"The model's output depends on samples over {LONGEST_CONTEXT:,} away, so it cannot run in windows. "
-            f"Use local layers only; if its strides do not divide {alignment}, pass their product as alignment=."
+            f"The model's output depends on samples over {LONGEST_CONTEXT:,} away, so it cannot run in "
+            f"windows. Use local layers only; if its strides do not divide {alignment}, pass their "
+            "product as alignment=."
         )
     # The far end of the reach is too faint to see on one signal.
     return math.ceil(reach * 1.25)

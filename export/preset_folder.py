@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from denoisezoo.atomic import check_free, staged
-from denoisezoo.card import CARD_FILE, KERAS_FILE, TFLITE_FILE, Card
+from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Card
 from denoisezoo.errors import InputError
 from denoisezoo.export import measures
 from denoisezoo.export.conversion import offline_endpoint, streaming_endpoint, tflite_converter
@@ -97,7 +97,7 @@ def _check(graph: measures.Model, model: keras.Model, channels: int) -> None:
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuses a place where writing a preset would destroy anything but, on request, another preset."""
     held = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
-    if folder.is_file() or held - {CARD_FILE, KERAS_FILE, TFLITE_FILE}:
+    if folder.is_file() or held - PRESET_FILES:
         raise InputError(f"{folder} holds something other than a preset. Choose another folder.")
     if held:
         check_free(folder, overwrite)

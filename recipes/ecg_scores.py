@@ -79,7 +79,7 @@ def _detection_scores(data: StressSet, method: Method) -> dict[str, float]:
     return row
 
 
-def _snr_scores(data: StressSet, method: Method) -> dict[str, float]:
+def snr_scores(data: StressSet, method: Method) -> dict[str, float]:
     by_noise, untouched = data.snr_by_noise(method), method(data.recorded, data.sample_rate)
     row = {"snr_db": float(np.mean(list(by_noise.values())))} | {
         f"{k}_snr_db": v for k, v in by_noise.items()
@@ -97,7 +97,7 @@ def score(preset: Preset, space: Workspace, split: str = "test") -> Scores:
         for set_name in SETS:
             data = stress_set(set_name, split, space)
             for name, method in methods.items():
-                row = _snr_scores(data, method) | (_detection_scores(data, own) if method is own else {})
+                row = snr_scores(data, method) | (_detection_scores(data, own) if method is own else {})
                 scores[name] |= {f"{set_name}_{measure}": figure for measure, figure in row.items()}
                 advance(1)
     return scores

@@ -61,7 +61,7 @@ def train(
 
 
 def evaluate(preset: PresetName, space: Workspace, update_card: bool = False) -> Scores:
-    """Scores a preset by the protocol of its recipe, or of the recipe it was fine-tuned from, or of its kind."""
+    """Scores by the protocol of the preset's recipe, of the one it was fine-tuned from, or of its kind."""
     found = find_preset(preset)
     card = found.card
     recipe = find_recipe(card.recipe.get("name") or card.recipe.get("fine_tuned_from") or card.kind)

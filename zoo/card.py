@@ -10,6 +10,7 @@ from denoisezoo.kinds import KINDS, Kind
 
 FORMAT_VERSION = 1
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
+PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
 
 # Method, then measure, then figure. The preset's own row comes first.
 Scores = dict[str, dict[str, float]]
@@ -74,6 +75,8 @@ class Card:
         for name, least in {"alignment": 1, "channels": 1, "context": 0}.items():
             if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
                 raise ValueError(f"impossible {name}")
+        if not all(isinstance(part, dict) for part in (self.recipe, self.scores, self.file_sha256)):
+            raise ValueError("impossible recipe, scores or checksums")
         return self
 
 

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from denoisezoo.card import CARD_FILE, Card, damaged
+from denoisezoo.card import CARD_FILE, PRESET_FILES, Card, damaged
 from denoisezoo.errors import InputError
 
 SHIPPED = Path(__file__).parent / "presets"
@@ -48,7 +48,7 @@ def find_preset(preset: PresetName) -> Preset:
         )
     names = _shipped_names()
     folder = SHIPPED / preset if preset in names else Path(preset).expanduser()
-    if not folder.is_dir():
+    if not any((folder / name).exists() for name in PRESET_FILES):
         near = difflib.get_close_matches(str(preset).lower(), names, cutoff=0.5)
         hint = f"Did you mean {' or '.join(near)}?" if near else f"The presets are {', '.join(names)}."
         raise InputError(f"There is no preset or preset folder named {str(preset)!r}. {hint}")

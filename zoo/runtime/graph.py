@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
-from denoisezoo.card import TFLITE_FILE
+from denoisezoo.card import TFLITE_FILE, damaged
 from denoisezoo.catalogue import Preset
 from denoisezoo.quiet import native_stderr_silenced
 
@@ -53,6 +53,8 @@ def preset_graph(preset: Preset) -> Graph:
     """The preset's graph. The last few stay open, which matters when files are many and short."""
     content, key = preset.read(TFLITE_FILE), preset.card.file_sha256[TFLITE_FILE]
     graph = _graphs[key] = _graphs.pop(key, None) or Graph(content)
+    if graph.input_shapes[INPUT][2] != preset.card.channels:
+        raise damaged(preset.folder, "its card and its model differ in channels")
     for stale in list(_graphs)[:-_CACHED_GRAPHS]:
         _graphs.pop(stale, None)
     return graph

@@ -12,7 +12,7 @@ from denoisezoo.card import Card
 SPREAD_RANGE = (1e-6, 1e6)
 LARGEST_OFFSET = 100  # in spreads
 LARGEST_VALUE = 1e15  # a spike is cut here, so that no sum overflows
-_BLOCK, _SAMPLES = 1 << 20, 4001
+_BLOCK, _SAMPLES = 1 << 17, 20_000
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Level:
 
 
 def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
-    """Some thousands of the finite values from each block, wherever in it they lie."""
-    parts = []
+    """Evenly spaced finite values, and each block's extremes lest a short burst be missed."""
+    parts, step = [], track.size // _SAMPLES + 1
     for start in range(0, len(track), _BLOCK):
         block = track[start : start + _BLOCK]
         finite = block[np.isfinite(block)]
         if len(finite):
-            parts.append(np.r_[finite[:: len(finite) // _SAMPLES + 1], finite.min(), finite.max()])
+            parts.append(np.r_[finite[::step], finite.min(), finite.max()])
     return np.concatenate([np.zeros(0), *parts], dtype=np.float64)
 
 

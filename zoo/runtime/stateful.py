@@ -41,7 +41,7 @@ class StatefulRun:
 
 
 def run_whole(graph: Runnable, frame: int, lookahead: int, signal: Block, chunk: int | None = None) -> Block:
-    """What the Keras model gives on a whole signal. With `chunk`, the graph takes that many samples a call."""
+    """What the Keras model gives on a whole signal. The graph takes `chunk` samples a call, or all."""
     chunk = chunk or -(-(len(signal) + lookahead) // frame) * frame
     run, held = (
         StatefulRun(graph, chunk, lookahead),

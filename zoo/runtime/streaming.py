@@ -70,7 +70,7 @@ class Stream:
         self._empty: NDArray[Any] = np.zeros(0 if self.card.channels == 1 else (0, self.card.channels))
 
     def push(self, chunk: ArrayLike) -> NDArray[Any]:
-        """Takes (samples,) or (samples, channels), of any length, and gives the clean samples that are due."""
+        """Takes (samples,) or (samples, channels), of any length, and gives the clean samples now due."""
         noisy = checked_signal(
             np.atleast_1d(chunk) if np.isscalar(chunk) else chunk, self.card, may_be_empty=True
         )
@@ -80,7 +80,7 @@ class Stream:
             return self._empty
         if noisy.shape[1:] != self._empty.shape[1:]:
             raise InputError(
-                f"This stream's samples have shape {self._empty.shape[1:]}, and the chunk's {noisy.shape[1:]}. "
+                f"The stream's samples have shape {self._empty.shape[1:]}, this chunk's {noisy.shape[1:]}. "
                 "Keep the columns the same until flush."
             )
         self._tracks = self._tracks or [self._new_track() for _ in tracks(noisy, self.card)]
@@ -111,5 +111,5 @@ class Stream:
 
 
 def stream(preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None) -> Stream:
-    """A live preset as a stream. All that `push` and `flush` give, joined, is what `denoise` would give."""
+    """A live preset as a stream. All that `push` and `flush` give, joined, is what `denoise` gives."""
     return Stream(find_preset(preset), sample_rate, unit)

@@ -1,0 +1,123 @@
+"""What DESIGN promises of every preset, present and future."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import denoisezoo as dz
+from denoisezoo.catalogue import find_preset
+from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.recipes.recipe import find_recipe
+from denoisezoo.runtime.graph import preset_graph
+from denoisezoo.scoring import snr_db
+
+CARDS = dz.presets()
+every_preset = pytest.mark.parametrize("preset", CARDS)
+unitless_presets = pytest.mark.parametrize("preset", [name for name, card in CARDS.items() if not card.unit])
+
+
+def example(preset, samples=5001, rate=None):
+    return example_signal(CARDS[preset].kind, samples, rate or CARDS[preset].sample_rate, seed=7001)
+
+
+def clean(signal, preset, rate=None, **options):
+    return dz.denoise(signal, preset, rate or CARDS[preset].sample_rate, **options)
+
+
+def as_tensor(signal):
+    columns = signal.reshape(len(signal), -1)
+    return (columns.view(float) if np.iscomplexobj(signal) else columns).astype(np.float32)
+
+
+@every_preset
+def test_the_card_is_complete_and_from_the_committed_recipe(preset):
+    card, recipe = CARDS[preset], find_recipe(preset)
+    assert (card.name, card.recipe["seed"], card.recipe["steps"]) == (preset, recipe.seed, recipe.steps)
+    assert card.description and card.scores[preset] and card.parameters and card.multiply_adds_per_sample
+    assert "not stated" not in (card.licence, card.training_data)
+
+
+@every_preset
+@pytest.mark.parametrize("samples", [1, 2, 31, 129, 1025])
+def test_any_length_comes_back_in_its_shape(preset, samples):
+    noisy = example(preset)[0][:samples]
+    for rate in (CARDS[preset].sample_rate, *(CARDS[preset].rate_range or ())):
+        result = clean(noisy, preset, rate)
+        assert result.shape == noisy.shape and np.isfinite(result).all()
+
+
+@every_preset
+def test_the_input_is_left_alone_and_single_precision_stays_single(preset):
+    noisy = example(preset)[0]
+    single = noisy.astype(np.complex64 if np.iscomplexobj(noisy) else np.float32)
+    single.flags.writeable = False
+    assert clean(single, preset).dtype == single.dtype
+    assert clean(noisy, preset).dtype == noisy.dtype
+
+
+@unitless_presets
+@pytest.mark.parametrize("scale", [1e-19, 1e-6, 1e-3, 1000, 1e12])
+def test_scaling_the_input_scales_the_output(preset, scale):
+    noisy = example(preset)[0]
+    assert snr_db(clean(noisy, preset), clean(noisy * scale, preset) / scale) > 55
+
+
+@unitless_presets
+def test_silence_stays_silent(preset):
+    assert np.abs(clean(0 * example(preset)[0], preset)).max() < 1e-9
+
+
+@every_preset
+def test_missing_samples_come_back_as_nan_and_spoil_no_others(preset):
+    noisy = example(preset, 8000)[0]
+    holed = noisy.copy()
+    holed[[0, 1500, -1]], holed[4000:4040], holed[6000] = np.nan, np.nan, np.inf
+    result, known = clean(holed, preset), np.isfinite(holed)
+    np.testing.assert_array_equal(np.isnan(result), ~known)
+    assert snr_db(clean(noisy, preset)[known], result[known]) > 15
+    assert np.isnan(clean(noisy * np.nan, preset)).all()
+
+
+@every_preset
+@pytest.mark.parametrize("height", [1e3, 1e30])
+def test_a_spike_spoils_only_its_neighbourhood(preset, height):
+    noisy = example(preset, 30_000)[0]
+    spiked = noisy.copy()
+    spiked[5000] = height
+    result, far = clean(spiked, preset), slice(5000 + CARDS[preset].context + 1024, None)
+    assert np.isfinite(result).all()
+    assert snr_db(clean(noisy, preset)[far], result[far]) > 50
+
+
+@pytest.mark.parametrize("preset", [name for name, card in CARDS.items() if not card.is_live])
+def test_window_joins_leave_no_trace(preset):
+    noisy = example(preset, 25 * CARDS[preset].context + 40_000)[0]
+    whole = preset_graph(find_preset(preset))(as_tensor(noisy))
+    for threads in (1, 2):
+        np.testing.assert_allclose(
+            as_tensor(clean(noisy, preset, threads=threads)), whole, atol=2e-4 * np.abs(whole).max()
+        )
+
+
+@every_preset
+def test_load_gives_the_same_model_and_fit_improves_it(preset, tmp_path):
+    card, model = CARDS[preset], dz.load(preset)
+    noisy, truth = example(preset)
+    assert model.card == card
+    before = clean(noisy, preset)
+    assert snr_db(as_tensor(before), np.asarray(model(as_tensor(noisy)[None]))[0]) > 60
+
+    target = 0.8 * truth  # something that no preset was trained to give
+    model.fit(dz.datasets.pairs(noisy, target, preset, card.sample_rate), epochs=8, shuffle=False, verbose=0)
+    folder = dz.export.preset(model, tmp_path / "mine")
+    assert snr_db(target, dz.denoise(noisy, folder, card.sample_rate)) > snr_db(target, before) + 0.1
+    saved = json.loads((folder / "card.json").read_text())
+    assert (saved["name"], saved["scores"], saved["licence"]) == ("mine", {}, card.licence)
+
+
+@every_preset
+def test_a_copied_folder_works_wherever_the_name_does(preset, tmp_path):
+    noisy, folder = example(preset, 600)[0], shutil.copytree(find_preset(preset).folder, tmp_path / "a copy")
+    np.testing.assert_array_equal(dz.denoise(noisy, folder, CARDS[preset].sample_rate), clean(noisy, preset))

@@ -1,0 +1,95 @@
+import re
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import denoisezoo as dz
+
+LIVE = ["denoise", "-", "--preset", "ecg_live", "--rate", "250"]
+
+
+@given(
+    rate=st.sampled_from([100, 128, 250, 360, 2000]) | st.floats(100, 2000),
+    chunks=st.lists(st.integers(0, 3) | st.integers(0, 900), min_size=1, max_size=12).filter(sum),
+    gaps=st.lists(st.tuples(st.integers(0, 2000), st.integers(1, 300)), max_size=3),
+)
+def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(noisy_ecg, rate, chunks, gaps):
+    signal = np.resize(noisy_ecg, sum(chunks)) + 100
+    for start, length in gaps:
+        signal[start : start + length] = np.nan
+    live, parts = dz.stream("ecg_live", sample_rate=rate), []
+    for chunk, pushed in zip(np.split(signal, np.cumsum(chunks)[:-1]), np.cumsum(chunks), strict=True):
+        parts.append(live.push(chunk))
+        assert sum(map(len, parts)) == max(pushed - live.delay, 0)
+    result = np.concatenate([*parts, live.flush()])
+    np.testing.assert_array_equal(np.isnan(result), np.isnan(signal))
+    np.testing.assert_allclose(result, dz.denoise(signal, "ecg_live", rate), atol=1e-4)
+
+
+def test_the_delay_is_under_half_a_second_at_the_models_rate():
+    assert dz.stream("ecg_live", 250).delay <= 125
+
+
+def test_a_flushed_stream_starts_afresh(noisy_ecg):
+    live, leads = dz.stream("ecg_live", 360), np.stack([noisy_ecg, -noisy_ecg], axis=1)
+    assert live.flush().shape == live.push([]).shape == (0,)
+    live.push(noisy_ecg * 1000)
+    live.flush()
+    np.testing.assert_allclose(
+        np.r_[live.push(leads), live.flush()], dz.denoise(leads, "ecg_live", 360), atol=1e-4
+    )
+
+
+def test_a_refused_chunk_leaves_the_stream_as_it_was(noisy_ecg):
+    live = dz.stream("ecg_live", 250)
+    first = live.push(noisy_ecg[:1000])
+    with pytest.raises(dz.InputError, match="Keep the columns the same"):
+        live.push(np.ones((50, 2)))
+    result = np.r_[first, live.push(noisy_ecg[1000:]), live.flush()]
+    np.testing.assert_allclose(result, dz.denoise(noisy_ecg, "ecg_live", 250), atol=1e-4)
+
+
+def test_a_streams_memory_is_constant(noisy_ecg):
+    live, held = dz.stream("ecg_live", 360), []
+    tracemalloc.start()
+    for _ in range(2):
+        for _ in range(200):
+            live.push(noisy_ecg[:1000])
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[1] < held[0] + 100_000
+
+
+def test_an_offline_preset_names_the_live_one():
+    with pytest.raises(dz.InputError, match="Use ecg_live"):
+        dz.stream("ecg", 250)
+
+
+def test_standard_input_keeps_its_header_and_marks_lost_samples(cli, noisy_ecg):
+    signal, lines = noisy_ecg[:600].copy(), [repr(float(value)) for value in noisy_ecg[:600]]
+    signal[300], lines[300] = np.nan, "!"
+    header, *samples = cli(*LIVE, stdin="\ufeffECG (mV)\r\n\r\n" + "\r\n".join(lines)).out.splitlines()
+    assert header == "ECG (mV)"
+    np.testing.assert_allclose(np.array(samples, float), dz.denoise(signal, "ecg_live", 250), atol=1e-4)
+
+
+@pytest.mark.parametrize(("text", "message"), [("1\n2\n0,25\n", "Sample 3 .* 2 fields"), ("", "no samples")])
+def test_standard_input_refuses_what_it_cannot_be_sure_of(cli, text, message):
+    result = cli(*LIVE, stdin=text)
+    assert result.code == 1 and re.search(message, result.err)
+    assert len(result.out.split()) == max(text.count("\n") - 1, 0)
+
+
+def test_standard_input_is_filtered_before_it_ends():
+    command = [sys.executable, "-c", "from denoisezoo.cli.main import main; main()", *LIVE]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        process.stdin.write("512\n" * 200)
+        process.stdin.flush()
+        assert float(process.stdout.readline()) == pytest.approx(0)
+        process.stdin.close()
+        assert len(process.stdout.readlines()) == 199
