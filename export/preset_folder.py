@@ -136,12 +136,14 @@ def preset(
         new.mkdir()
         model.save(new / KERAS_FILE)
         (new / TFLITE_FILE).write_bytes(content)
+        # Counting keeps every tensor, which for a model of images is half a megabyte a sample.
+        counted = min(max(32 * card.alignment, 1 << 11), 1 << 15)
         replace(
             card,
             channels=channels,
             context=measures.context(graph, channels, card.alignment),
             parameters=getattr(model, "denoiser", model).count_params(),
-            multiply_adds_per_sample=measures.multiply_adds_per_sample(content),
+            multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted),
             weights_sha256=_weights_sha256(model),
             file_sha256={p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())},
         ).write(new / CARD_FILE)
