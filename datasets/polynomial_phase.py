@@ -1,4 +1,4 @@
-"""The synthetic polynomial-phase signals of Zhang et al., as a TFDS dataset with one config for each order."""
+"""The synthetic polynomial-phase signals of Zhang et al., as a TFDS dataset with a config for each order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields

@@ -65,7 +65,7 @@ def labelled(noisy: tf.Tensor, clean: tf.Tensor) -> tuple[dict[str, tf.Tensor], 
 
 
 def batches(source: Source, size: int, seed: int, first_step: int = 0) -> tf.data.Dataset:
-    """Endless. A batch depends only on the seed and its step, so a resumed run sees what a whole one would."""
+    """Endless. A batch depends only on its seed and step, so a resumed run sees what a whole one would."""
 
     def drawn() -> Iterator[tuple[NDArray[np.float32], ...]]:
         for step in itertools.count(first_step):

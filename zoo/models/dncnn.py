@@ -1,0 +1,19 @@
+"""DnCNN (Zhang et al., 2017): a plain stack of convolutions that predicts the noise."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from denoisezoo.models.gabor import BINS
+from denoisezoo.models.image_cells import normalised_stack, to_cells, to_pixels
+
+
+def dncnn(
+    inputs: int = 2, width: float = 1.0, depth: int = 17, cell: Sequence[int] = (1, 1), name: str = "dncnn"
+) -> keras.Model:
+    """(batch, 128, 128, inputs) to a complex mask, (batch, 128, 128, 2): one less the share that is noise."""
+    channels, image = round(64 * width), keras.Input((BINS, BINS, inputs))
+    x = layers.Conv2D(channels, 3, padding="same", activation="relu")(to_cells(image, cell, channels))
+    x = layers.Conv2D(channels, 3, padding="same")(normalised_stack(x, depth - 2))
+    return keras.Model(image, layers.Rescaling(-1.0, [1.0, 0.0])(to_pixels(x, cell, 2)), name=name)

@@ -1,0 +1,127 @@
+"""The method of Zhang et al. on 128 samples: find the signal's region, then denoise with its help."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from denoisezoo.errors import InputError
+from denoisezoo.models.frames import Tensor
+from denoisezoo.models.gabor import BINS, GaborTransform, InverseGaborTransform, power
+
+BLOCK = BINS
+PAPER_THRESHOLD = 0.8
+_REFERENCE_BINS = 2
+
+
+@dataclass(frozen=True)
+class Connection:
+    """What the denoising network is given beside the coefficients."""
+
+    guide: str | None  # "segmenter", or the name of a further input: "region" or "noise_rms"
+    thresholded: bool = False
+    multiplies: bool = False  # the guide multiplies the coefficients, and is no channel of its own
+
+    @property
+    def channels(self) -> int:
+        return 2 if self.guide is None or self.multiplies else 3
+
+
+CONNECTIONS = {
+    "probability": Connection("segmenter"),  # the paper's strategy 1
+    "binary": Connection("segmenter", thresholded=True),  # 2
+    "product": Connection("segmenter", thresholded=True, multiplies=True),  # 3
+    "true_region": Connection("region"),  # its lower bound
+    "none": Connection(None),  # its baseline
+    "noise_level": Connection("noise_rms"),  # for FFDNet
+}
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class GaborFrontEnd(keras.layers.Layer):
+    """A block to its transform at unit power, that transform's magnitude, and the block's RMS."""
+
+    def call(self, block: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rms = ops.sqrt(2 * ops.mean(ops.square(block), axis=(1, 2), keepdims=True) + 1e-30)
+        coefficients = GaborTransform().call(block / rms)
+        return coefficients, ops.sqrt(power(coefficients)), rms
+
+
+def _product(a: Tensor, b: Tensor, conjugate: bool = False) -> list[Tensor]:
+    """The real and imaginary parts of a times b, or of a times b's conjugate."""
+    (p, q), (r, s) = ops.split(a, 2, axis=-1), ops.split(b, 2, axis=-1)
+    return [p * r + q * s, q * r - p * s] if conjugate else [p * r - q * s, q * r + p * s]
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class Connect(keras.layers.Layer):
+    """The paper's connection function. Returns the network's input, and the coefficients that it masks.
+
+    The network sees each coefficient's phase relative to that two bins below. The absolute phase is random
+    and turns at every frame, and a short run never learns to see past it.
+    """
+
+    def __init__(self, connection: str, threshold: float = PAPER_THRESHOLD, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.connection, self.threshold = connection, threshold
+
+    def call(self, coefficients: Tensor, magnitude: Tensor, guide: Tensor = None) -> tuple[Tensor, Tensor]:
+        def below(x: Tensor) -> Tensor:
+            return ops.concatenate([x[:, :, -_REFERENCE_BINS:], x[:, :, :-_REFERENCE_BINS]], axis=2)
+
+        kind, reference = CONNECTIONS[self.connection], below(magnitude) + 1e-6
+        channels = [part / reference for part in _product(coefficients, below(coefficients), conjugate=True)]
+        if kind.thresholded:
+            guide = ops.cast(guide >= self.threshold, "float32")
+        if kind.multiplies:
+            return ops.concatenate([part * guide for part in channels], axis=-1), coefficients * guide
+        return ops.concatenate(channels if guide is None else [*channels, guide], axis=-1), coefficients
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"connection": self.connection, "threshold": self.threshold}
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class GaborBackEnd(keras.layers.Layer):
+    """Multiplies the coefficients by the network's complex mask, and goes back to samples at their scale."""
+
+    def call(self, coefficients: Tensor, mask: Tensor, rms: Tensor) -> Tensor:
+        return InverseGaborTransform().call(ops.concatenate(_product(coefficients, mask), axis=-1)) * rms
+
+
+def region_logits(segmenter: keras.Model) -> keras.Model:
+    """(batch, 128, 2) samples to the segmenter's logits, (batch, 128, 128, 1)."""
+    noisy = keras.Input((BLOCK, 2))
+    return keras.Model(noisy, segmenter(GaborFrontEnd(name="front_end")(noisy)[1]), name="region_logits")
+
+
+def semantic_denoiser(
+    network: keras.Model,
+    connection: str,
+    segmenter: keras.Model | None = None,
+    threshold: float = PAPER_THRESHOLD,
+) -> keras.Model:
+    """A dictionary with `noisy`, (batch, 128, 2), and any input that the connection names, to clean samples.
+
+    `network` turns the connection's channels into a complex mask, and `segmenter` magnitudes into logits.
+    """
+    if connection not in CONNECTIONS:
+        raise InputError(
+            f"There is no connection named {connection!r}. Choose from {', '.join(CONNECTIONS)}."
+        )
+    inputs, guide = {"noisy": keras.Input((BLOCK, 2), name="noisy")}, None
+    coefficients, magnitude, rms = GaborFrontEnd(name="front_end")(inputs["noisy"])
+    match CONNECTIONS[connection].guide:
+        case "segmenter":
+            if segmenter is None:
+                raise InputError(f"The connection {connection!r} needs a segmenter. Pass one as segmenter=.")
+            guide = ops.sigmoid(segmenter(magnitude))
+        case "region":
+            guide = inputs["region"] = keras.Input((BLOCK, BINS, 1), name="region")
+        case "noise_rms":
+            inputs["noise_rms"] = keras.Input((1, 1), name="noise_rms")
+            guide = ops.ones_like(magnitude) * ops.expand_dims(inputs["noise_rms"] / rms, -1)
+    image, kept = Connect(connection, threshold, name="front_end_connection")(coefficients, magnitude, guide)
+    clean = GaborBackEnd(name="back_end")(kept, network(image), rms)
+    return keras.Model(inputs, clean, name="semantic_denoiser")

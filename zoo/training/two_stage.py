@@ -1,0 +1,87 @@
+"""Segmentation first, then denoising with the segmenter frozen. Each stage trains under plain `model.fit`.
+
+Both take batches of `({"noisy", "region", "noise_rms"}, clean)`, and a `compile` with an optimiser alone.
+Both losses are logarithms of each signal's own error: plain means would attend only to the lowest SNRs.
+"""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from denoisezoo.models.frames import Tensor
+from denoisezoo.models.semantic_denoiser import region_logits
+
+Inputs = dict[str, Tensor]
+# Errors well below these no longer count.
+CROSS_ENTROPY_FLOOR, NOISE_SHARE_FLOOR = 0.03, 0.05
+
+
+class _Stage(keras.Model):
+    def __init__(self, model: keras.Model, name: str) -> None:
+        super().__init__(name=name)
+        self.model = model
+        self.mean_loss = keras.metrics.Mean(name="loss")
+        self.built = True
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [self.mean_loss]
+
+    def compile(self, optimizer: Any = "rmsprop", **kwargs: Any) -> None:
+        super().compile(optimizer, **{"jit_compile": False} | kwargs)
+        # A checkpoint restores only an optimiser that is built.
+        with self.distribute_strategy.scope():
+            self.optimizer.build(self.trainable_variables)
+
+    def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _tracked_loss(self, data: Any, training: bool) -> Tensor:
+        """This replica's share of the batch's mean, since the replicas' gradients are summed."""
+        inputs, clean, weights = keras.utils.unpack_x_y_sample_weight(data)
+        losses = self.signal_losses(inputs, clean, self(inputs, training=training))
+        self.mean_loss.update_state(losses, weights)
+        return tf.nn.compute_average_loss(losses, weights)
+
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        with tf.GradientTape() as tape:
+            loss = self._tracked_loss(data, training=True)
+        self.optimizer.apply(tape.gradient(loss, self.trainable_variables), self.trainable_variables)
+        return self.get_metrics_result()
+
+    def test_step(self, data: Any) -> dict[str, Tensor]:
+        self._tracked_loss(data, training=False)
+        return self.get_metrics_result()
+
+
+class SegmentationStage(_Stage):
+    """Trains `segmenter` on the sigmoid cross-entropy of its logits against the clean signal's region."""
+
+    def __init__(self, segmenter: keras.Model) -> None:
+        segmenter.trainable = True
+        super().__init__(region_logits(segmenter), "segmentation")
+
+    def call(self, inputs: Inputs, training: bool = False) -> Tensor:
+        return self.model(inputs["noisy"], training=training)
+
+    def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
+        cross_entropy = ops.mean(ops.softplus(output) - output * inputs["region"], axis=(1, 2, 3))
+        return ops.log(cross_entropy + CROSS_ENTROPY_FLOOR)
+
+
+class DenoisingStage(_Stage):
+    """Trains a `semantic_denoiser` on the share of the noise that it leaves, and freezes its `segmenter`."""
+
+    def __init__(self, denoiser: keras.Model, segmenter: keras.Model | None = None) -> None:
+        if segmenter is not None:
+            segmenter.trainable = False
+        super().__init__(denoiser, "denoising")
+
+    def call(self, inputs: Inputs, training: bool = False) -> Tensor:
+        return self.model({name: inputs[name] for name in self.model.input}, training=training)
+
+    def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
+        left, noise = (ops.mean(ops.square(x - clean), axis=(1, 2)) for x in (output, inputs["noisy"]))
+        return ops.log(left / (noise + 1e-20) + NOISE_SHARE_FLOOR)
