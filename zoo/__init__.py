@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from denoisezoo.recordings.reading import read as read
     from denoisezoo.recordings.recording import Recording as Recording
     from denoisezoo.recordings.writing import write as write
+    from denoisezoo.regions import chirp_region as chirp_region
     from denoisezoo.runtime.offline import denoise as denoise
     from denoisezoo.runtime.streaming import stream as stream
 
@@ -23,6 +24,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "Card": "card",
         "InputError": "errors",
         "Recording": "recordings.recording",
+        "chirp_region": "regions",
         "datasets": None,
         "denoise": "runtime.offline",
         "export": None,

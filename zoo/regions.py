@@ -1,0 +1,46 @@
+"""Where in time and frequency a preset finds the signal."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.catalogue import PresetName
+from denoisezoo.errors import InputError
+from denoisezoo.loading import load
+from denoisezoo.models.gabor import BINS
+from denoisezoo.models.semantic_pps import region_model
+from denoisezoo.progress import progress_bar
+from denoisezoo.runtime.blocks import Block, bridged
+from denoisezoo.runtime.checks import checked_signal, tracks
+from denoisezoo.runtime.levels import measure_level
+from denoisezoo.runtime.windows import windowed
+
+
+def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDArray[np.float32]:
+    """The probability that each point of the Gabor transform belongs to the signal. It loads TensorFlow.
+
+    Complex (samples,) gives (samples, 128), and (samples, channels) gives (samples, channels, 128). Bin k is
+    at k/128 of the sample rate, in the order of `numpy.fft.fftfreq`. Missing samples come back as NaN.
+    """
+    model = load(preset)
+    card = model.card
+    try:
+        finder = region_model(model)
+    except ValueError as error:
+        raise InputError(
+            f"{card.name} predicts no region. Use semantic_pps, or a preset tuned from it."
+        ) from error
+    noisy = checked_signal(signal, card)
+    region = np.empty((len(noisy), noisy[0].size, BINS), np.float32)
+
+    def run(window: Block) -> Block:
+        return finder.predict_on_batch(window[None])[0]
+
+    with progress_bar("Finding the region", noisy.size) as advance:
+        for channel, track in enumerate(tracks(noisy, card)):
+            blocks, stop = bridged(track, measure_level(track, card, 1.0)), 0
+            for block in windowed(run, blocks, card.context, card.alignment, threads=1):
+                region[stop : (stop := stop + len(block)), channel] = block
+                advance(len(block))
+    region = region.reshape(*noisy.shape, BINS)
+    region[~np.isfinite(noisy)] = np.nan
+    return region
