@@ -8,6 +8,8 @@ from denoisezoo.lazy import lazy_names
 from denoisezoo.quiet import start_tensorflow
 
 if TYPE_CHECKING:
+    from denoisezoo.datasets.ecg_id import EcgId as EcgId
+    from denoisezoo.datasets.euroc import Euroc as Euroc
     from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
     from denoisezoo.datasets.noise_stress import NoiseStress as NoiseStress
     from denoisezoo.datasets.paired import pairs as pairs
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     {
+        "EcgId": "ecg_id",
+        "Euroc": "euroc",
         "MitBihArrhythmia": "mit_bih_arrhythmia",
         "NoiseStress": "noise_stress",
         "PolynomialPhase": "polynomial_phase",

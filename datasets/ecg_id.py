@@ -1,0 +1,29 @@
+"""The ECG-ID database."""
+
+from collections.abc import Sequence
+
+from denoisezoo.datasets.physionet import PhysioNetBuilder, split_by_name
+
+SAMPLE_RATE = 500
+TEST_PERSONS = range(9, 91, 9)
+# These avoid the few records, such as Person_76's second, whose artefacts would swamp a pooled score.
+VALIDATION_PERSONS = range(3, 91, 9)
+
+
+class EcgId(PhysioNetBuilder):
+    """Split by person. Column 0 of `signal` is raw. Column 1 is a filter's output, not a noise-free lead."""
+
+    PROJECT, ARCHIVE = "ecgiddb", "ecg-id-database-1.0.0"
+    HEADERS = "Person_*/*.hea"
+    DESCRIPTION = "310 lead I records of 20 seconds at 500 Hz from 90 persons, each raw and filtered."
+    CITATION = (
+        "Lugovaya. Biometric human identification based on electrocardiogram. Master's thesis, "
+        "Electrotechnical University LETI, Saint Petersburg, 2005."
+    )
+
+    def _splits(self, records: Sequence[str]) -> dict[str, Sequence[str]]:
+        def of(persons: range) -> list[str]:
+            folders = tuple(f"Person_{person:02}/" for person in persons)
+            return [name for name in records if name.startswith(folders)]
+
+        return split_by_name(records, of(TEST_PERSONS), of(VALIDATION_PERSONS))

@@ -1,0 +1,152 @@
+"""The IMU and ground truth of the EuRoC MAV dataset."""
+
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import tensorflow_datasets as tfds
+from numpy.typing import NDArray
+from scipy.interpolate import make_interp_spline
+from scipy.spatial.transform import Rotation, Slerp
+
+from denoisezoo.datasets.offline_builder import OfflineBuilder
+from denoisezoo.errors import InputError
+
+SAMPLE_RATE = 200
+HOMEPAGE = "https://doi.org/10.3929/ethz-b-000690084"
+SEQUENCES = (
+    *("MH_01_easy", "MH_02_easy", "MH_03_medium", "MH_04_difficult", "MH_05_difficult"),
+    *("V1_01_easy", "V1_02_medium", "V1_03_difficult", "V2_01_easy", "V2_02_medium", "V2_03_difficult"),
+)
+# The split of Brossard et al. No shipped preset trains on these.
+TEST = ("MH_02_easy", "MH_04_difficult", "V1_01_easy", "V1_03_difficult", "V2_02_medium")
+IMU, TRUTH = "imu0", "state_groundtruth_estimate0"
+_TABLE = re.compile(rf"({'|'.join(SEQUENCES)})(?:\.zip)?/mav0/({IMU}|{TRUTH})/data\.csv$")
+
+
+def fold(*test: str) -> dict[str, str]:
+    """TFDS splits that test on these sequences and train on the rest. One name leaves one out."""
+    if not test or not set(test) < set(SEQUENCES):
+        raise InputError(f"A fold tests on some of {', '.join(SEQUENCES)}, not on {list(test)}.")
+    return {"train": "+".join(name for name in SEQUENCES if name not in test), "test": "+".join(test)}
+
+
+def angular_rate(attitude: Rotation, time_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Body-frame rate in rad/s at `time_s[1:-1]`, by a central difference, which has no lag."""
+    return (attitude[:-2].inv() * attitude[2:]).as_rotvec() / (time_s[2:] - time_s[:-2])[:, None]
+
+
+def _members(name: str, file: Path | IO[bytes]) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
+    """The path of each file in a zip, and in the zips of sequences inside it, with a way to open it."""
+    # A broken zip may have nothing to do with EuRoC. If it has, its sequences are reported missing.
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        for member in archive.namelist():
+            if Path(member).name in (f"{sequence}.zip" for sequence in SEQUENCES):
+                yield from _members(f"{name}/{member}", archive.open(member))
+            else:
+                yield f"{name}/{member}", lambda member=member: archive.open(member)  # type: ignore[misc]
+
+
+def _files(place: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
+    for folder, _, names in os.walk(place, followlinks=True):
+        if "data.csv" in names:
+            path = Path(folder, "data.csv")
+            yield path.as_posix(), lambda path=path: path.open("rb")  # type: ignore[misc]
+    for path in [place] if place.is_file() else sorted(place.rglob("*.zip")):
+        yield from _members(path.as_posix(), path)
+
+
+def _table(name: str, opened: Callable[[], IO[bytes]], columns: int) -> pd.DataFrame:
+    """The first `columns` values of each row, indexed by time in ns."""
+    try:
+        with opened() as file:
+            table = pd.read_csv(file, index_col=0, usecols=range(columns + 1)).astype(np.float64)
+        if len(table) < 4 or not np.isfinite(table).all(axis=None) or not (np.diff(table.index) > 0).all():
+            raise ValueError("rows are missing, incomplete or out of order")
+    except (ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{name} is damaged: {error}. Get it again from {HOMEPAGE}.") from error
+    return table
+
+
+def _read(place: Path) -> dict[tuple[str, str], pd.DataFrame]:
+    """Both tables of every sequence. Archives are read in place, since nearly all of each is images."""
+    tables = {}
+    for name, opened in _files(place):
+        if (match := _TABLE.search(name)) and (key := (match[1], match[2])) not in tables:
+            tables[key] = _table(name, opened, 6 if match[2] == IMU else 7)
+            if len(tables) == 2 * len(SEQUENCES):
+                return tables
+    missing = [name for name in SEQUENCES if not {(name, IMU), (name, TRUTH)} <= set(tables)]
+    raise InputError(
+        f"{place} has no whole copy of EuRoC's {', '.join(missing)}. Get the archives from {HOMEPAGE}, "
+        "and pass their folder with --data (source= in Python)."
+    )
+
+
+class Euroc(OfflineBuilder):
+    """One split for each sequence, holding it as one example on the IMU's clock. `fold` combines them.
+
+    `source` is a zip, or a folder of zips or of `<sequence>/mav0`. The default is TFDS's manual folder.
+    """
+
+    VERSION = tfds.core.Version("1.0.0")
+    MANUAL_DOWNLOAD_INSTRUCTIONS = f"Put the archives from {HOMEPAGE} here, zipped or unpacked."
+
+    def __init__(self, *, source: str | os.PathLike[str] | None = None, **kwargs: Any) -> None:
+        self._source = None if source is None else Path(source).expanduser()
+        super().__init__(**kwargs)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        def series(shape: Sequence[int], dtype: type, doc: str) -> tfds.features.Tensor:
+            return tfds.features.Tensor(shape=(None, *shape), dtype=dtype, encoding="bytes", doc=doc)
+
+        features = {
+            "sequence": tfds.features.Text(),
+            "time_ns": series([], np.int64, "the IMU's time stamps"),
+            "gyro": series([3], np.float32, "rad/s"),
+            "accelerometer": series([3], np.float32, "m/s²"),
+            "angular_rate": series([3], np.float32, "rad/s in the body frame, from the ground truth"),
+            "attitude": series([4], np.float64, "body to world, as a quaternion w, x, y, z"),
+        }
+        return tfds.core.DatasetInfo(
+            builder=self,
+            description="11 flights of a hexacopter: its IMU at 200 Hz, and its true attitude.",
+            features=tfds.features.FeaturesDict(features),
+            supervised_keys=("gyro", "angular_rate"),
+            homepage=HOMEPAGE,
+            citation=(
+                "Burri, Nikolic, Gohl, Schneider, Rehder, Omari, Achtelik and Siegwart. The EuRoC micro "
+                "aerial vehicle datasets. The International Journal of Robotics Research, 2016."
+            ),
+            license="Non-commercial use only",
+        )
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        tables = _read(self._source or Path(dl_manager._manual_dir or self.data_dir))
+        return {s: self._generate_examples(s, tables[s, IMU], tables[s, TRUTH]) for s in SEQUENCES}
+
+    def _generate_examples(
+        self, sequence: str, imu: pd.DataFrame, truth: pd.DataFrame
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        # The IMU starts before the ground truth and stops after it.
+        imu = imu.loc[truth.index[1] : truth.index[-2]]
+        imu_s, truth_s = ((table.index.to_numpy() - truth.index[0]) / 1e9 for table in (imu, truth))
+        attitude = Rotation.from_quat(truth.to_numpy(copy=True)[:, 3:], scalar_first=True)
+        rate = make_interp_spline(truth_s[1:-1], angular_rate(attitude, truth_s), k=1)(imu_s)
+        gyro, accelerometer = np.hsplit(imu.to_numpy(np.float32), 2)
+        example = {
+            "sequence": sequence,
+            "time_ns": imu.index.to_numpy(np.int64),
+            "gyro": gyro,
+            "accelerometer": accelerometer,
+            "angular_rate": rate.astype(np.float32),
+            "attitude": Slerp(truth_s, attitude)(imu_s).as_quat(scalar_first=True),
+        }
+        yield sequence, example
