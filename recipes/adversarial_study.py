@@ -1,0 +1,85 @@
+"""Every row of the adversarial paper's tables, and measuring one on a fold."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import keras
+
+from denoisezoo.atomic import staged
+from denoisezoo.models.autoencoder import autoencoder
+from denoisezoo.models.encoder_decoder import encoder_and_decoder, joined
+from denoisezoo.models.stacked_lstm import stacked_lstm
+from denoisezoo.models.wavenet import wavenet
+from denoisezoo.recipes.adversarial_tasks import BASELINES, Task, ecg_id_task, euroc_task
+from denoisezoo.recipes.adversarial_training import OURS, PAPER, Settings, fit
+from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.training.adversarial import AdversarialDenoiser
+
+ECG_ID = "ecg_id"  # its one fold. The others are named after the EuRoC sequence that they leave out
+STEPS = 1000
+FILTERS = BASELINES | {"least_squares_57": partial(Task.least_squares, taps=57)}
+
+
+@dataclass(frozen=True)
+class Network:
+    build: Callable[[int], keras.Model]  # for so many channels
+    settings: Settings = OURS
+
+
+def _plain(channels: int, **architecture: Any) -> keras.Model:
+    return joined(*encoder_and_decoder(channels, **architecture))
+
+
+def _adversarial(channels: int) -> keras.Model:
+    return AdversarialDenoiser(*encoder_and_decoder(channels))
+
+
+NETWORKS = {
+    "autoencoder": Network(autoencoder),
+    "lstm": Network(stacked_lstm),
+    "wavenet": Network(wavenet),
+    "two_levels": Network(partial(_plain, dilations=(1, 1), shortcuts=False)),
+    "three_levels": Network(partial(_plain, dilations=(1, 1, 1), shortcuts=False)),
+    "dilated": Network(partial(_plain, shortcuts=False)),
+    "encoder_decoder": Network(_plain),
+    "adversarial": Network(_adversarial),
+    "encoder_decoder_paper": Network(_plain, PAPER),
+    "adversarial_paper": Network(_adversarial, PAPER),
+}
+
+
+def task_of(space: Workspace, fold: str) -> Task:
+    return ecg_id_task(space) if fold == ECG_ID else euroc_task(space, [fold])
+
+
+def untrained(row: str, task: Task, seed: int) -> keras.Model:
+    """With one seed, the encoder-decoder starts from the same weights with and without a discriminator."""
+    keras.utils.clear_session()
+    keras.utils.set_random_seed(seed)
+    return NETWORKS[row].build(task.train[0][0].shape[1])
+
+
+def trained(space: Workspace, row: str, fold: str, seed: int, steps: int) -> tuple[keras.Model, float]:
+    task = task_of(space, fold)
+    model = untrained(row, task, seed)
+    folder = space.work / "adversarial" / row / fold
+    return model, fit(model, task.train, folder, seed, steps, NETWORKS[row].settings)
+
+
+def measure(space: Workspace, row: str, fold: str, seed: int = 0, steps: int = STEPS) -> dict[str, float]:
+    """A row's test SNR on whole recordings, and what a network cost. A finished run is not repeated."""
+    task = task_of(space, fold)
+    if row in FILTERS:
+        (figure,) = task.snr_db(FILTERS[row](task)).values()
+        return {"snr_db": round(figure, 3)}
+    path = space.work / "adversarial" / row / fold / f"seed{seed}_steps{steps}.json"
+    if not path.exists():
+        model, seconds = trained(space, row, fold, seed, steps)
+        (figure,) = task.snr_db(lambda noisy: model.predict_on_batch(noisy[None])[0]).values()
+        result = {"snr_db": round(figure, 3), "parameters": model.count_params(), "cpu_s": round(seconds)}
+        with staged(path) as new:
+            new.write_text(json.dumps(result))
+    return json.loads(path.read_text())
