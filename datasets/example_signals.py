@@ -47,7 +47,7 @@ def _gyro(rng: np.random.Generator, samples: int, sample_rate: float, varied: bo
 
 
 def _chirp(rng: np.random.Generator, samples: int, sample_rate: float, varied: bool) -> Pair:
-    knots = rng.uniform(-0.45, 0.45, 3) if varied else [0.08, 0.35, 0.2] + rng.uniform(-0.03, 0.03, 3)
+    knots = rng.uniform(-0.45, 0.45, 3) if varied else rng.normal([0.08, 0.35, 0.2], 0.015)
     cycles = polyval(np.linspace(0, 1, samples), polyfit([0, 0.5, 1], knots, 2))
     clean = np.exp(2j * np.pi * (rng.random() + np.cumsum(cycles)))
     spread = 10 ** (-(rng.uniform(-8, 15) if varied else 3) / 20)
