@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from denoisezoo.cli import catalogue, demo, denoise, inspection, training
+from denoisezoo.cli import catalogue, demo, denoise, export, inspection, training
 from denoisezoo.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command("list")(catalogue.list_presets)
 app.command()(catalogue.info)
 app.command()(inspection.inspect)
 app.command()(denoise.denoise)
+app.command()(export.export)
 app.command()(training.train)
 app.command()(training.evaluate)
 

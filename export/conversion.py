@@ -8,6 +8,7 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 
 from denoisezoo.quiet import silenced
 from denoisezoo.runtime.graph import INPUT, OUTPUT, SIGNATURE
@@ -15,20 +16,25 @@ from denoisezoo.runtime.graph import INPUT, OUTPUT, SIGNATURE
 Endpoint = tuple[Callable[..., dict[str, Any]], list[tf.TensorSpec]]
 
 
-def offline_endpoint(model: keras.Model, channels: int, batch: int | None = None) -> Endpoint:
-    """(batch, any length, channels) to the same."""
-    spec = tf.TensorSpec((batch, None, channels), tf.float32, INPUT)
+def offline_endpoint(
+    model: keras.Model, channels: int, samples: int | None = None, batch: int | None = None
+) -> Endpoint:
+    """(batch, samples, channels) to the same. None leaves a size free."""
+    spec = tf.TensorSpec((batch, samples, channels), tf.float32, INPUT)
     return lambda noisy: {OUTPUT: model(noisy, training=False)}, [spec]
 
 
-def streaming_endpoint(model: keras.Model, channels: int, samples: int | None = None) -> Endpoint:
+def streaming_endpoint(
+    model: keras.Model, channels: int, samples: int | None = None, batch: int | None = 1
+) -> Endpoint:
     """Whole frames and `state_NN` in; as many delayed samples and `next_state_NN` out. States start at zero.
 
     A live model has `frame`, `lookahead`, `state_shapes` (without the batch) and `step(chunk, states)`.
     """
-    specs = [tf.TensorSpec((1, samples, channels), tf.float32, INPUT)]
+    specs = [tf.TensorSpec((batch, samples, channels), tf.float32, INPUT)]
     specs += [
-        tf.TensorSpec((1, *shape), tf.float32, f"state_{i:02}") for i, shape in enumerate(model.state_shapes)
+        tf.TensorSpec((batch, *shape), tf.float32, f"state_{i:02}")
+        for i, shape in enumerate(model.state_shapes)
     ]
 
     def step(noisy: tf.Tensor, *states: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -56,3 +62,17 @@ def tflite_converter(model: keras.Model, endpoint: Endpoint) -> Iterator[tf.lite
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=[SIGNATURE])
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         yield converter
+
+
+def with_default_length(content: bytes, samples: int) -> bytes:
+    """Sets the length that a TFLite file of free length has until it is resized.
+
+    The converter's is 1, at which a graph that takes whole frames fails in `allocate_tensors()`.
+    """
+    editable = bytearray(content)
+    model = schema.Model.GetRootAs(editable)
+    signature = model.SignatureDefs(0)
+    for entry in map(signature.Inputs, range(signature.InputsLength())):
+        if entry.Name().decode() == INPUT:
+            model.Subgraphs(0).Tensors(entry.TensorIndex()).ShapeAsNumpy()[1] = samples
+    return bytes(editable)

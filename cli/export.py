@@ -1,0 +1,81 @@
+"""`export`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from denoisezoo.catalogue import find_preset
+from denoisezoo.cli.catalogue import PresetArgument
+from denoisezoo.cli.denoise import ColumnsOption, RateOption, UnitOption
+from denoisezoo.errors import InputError
+
+
+class Target(StrEnum):
+    """Each name is that of a function in `dz.export`."""
+
+    saved_model = "saved-model"
+    tflite = "tflite"
+    onnx = "onnx"
+    c_source = "c"
+
+
+class Precision(StrEnum):
+    float32 = "float32"
+    float16 = "float16"
+    int8 = "int8"
+
+
+def export(
+    preset: PresetArgument,
+    to: Annotated[Target, typer.Option(case_sensitive=False, help="The format.")],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", help="A file for tflite and onnx; a folder for saved-model and c."),
+    ],
+    precision: Annotated[
+        Precision, typer.Option(case_sensitive=False, help="Of the network, for tflite and c.")
+    ] = Precision.float32,
+    calibrate: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A noisy recording to calibrate int8 on. Repeat it for several."),
+    ] = None,
+    rate: RateOption = None,
+    unit: UnitOption = None,
+    columns: ColumnsOption = None,
+    streaming: Annotated[
+        bool | None,
+        typer.Option(
+            "--streaming/--offline",
+            help="Whether a live preset takes chunks and states. Default: it does for tflite and c.",
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, help="Fix the length of a call, for tflite and c.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+) -> None:
+    """Write a preset for TF Serving, TFLite, ONNX or a microcontroller, once it agrees with Keras."""
+    find_preset(preset)
+    if not calibrate and (rate is not None or unit or columns):
+        raise InputError(
+            "--rate, --unit and --columns describe the files of --calibrate. "
+            "An export always works at its preset's own rate and unit."
+        )
+    options: dict[str, Any] = {} if samples is None else {"samples": samples}
+    if (calibrate or options) and to not in (Target.tflite, Target.c_source):
+        raise InputError("--calibrate and --samples apply to --to tflite and --to c only.")
+    if calibrate:
+        from denoisezoo.recordings.reading import read
+
+        options["calibration"] = [
+            read(f, preset, sample_rate=rate, unit=unit, columns=columns) for f in calibrate
+        ]
+    if sys.stderr.isatty():
+        print("Converting and checking. This takes up to a minute.", file=sys.stderr)
+    from denoisezoo import export as exports
+
+    write = getattr(exports, to.name)
+    print(write(preset, output, precision.value, streaming=streaming, overwrite=overwrite, **options))

@@ -1,0 +1,68 @@
+"""The check that every export passes before it is put in place: it must compute what Keras does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denoisezoo.errors import InputError
+from denoisezoo.export.signals import Case, check_cases
+from denoisezoo.export.subject import Subject
+from denoisezoo.runtime.graph import INPUT, OUTPUT
+from denoisezoo.runtime.stateful import Runnable, run_whole
+from denoisezoo.scoring import snr_db
+
+LEAST_AGREEMENT_DB = {"float32": 60, "float16": 40, "int8": 20}
+LARGEST_LOSS_DB = 1  # of signal-to-noise ratio, where the clean signal is known
+PERFECT_DB = 200
+
+
+class FailedCheck(InputError):
+    """The export was made, and does not compute what Keras does."""
+
+
+def run(subject: Subject, graph: Runnable, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
+    """An exported graph on (batch, samples, channels). A stream goes in chunks, to try its states."""
+    if subject.streaming:
+        chunk = subject.samples or 3 * subject.frame
+        return np.stack([run_whole(graph, subject.frame, subject.lookahead, row, chunk) for row in noisy])
+    batches = noisy[:, None] if subject.samples else [noisy]
+    return np.concatenate([graph.run({INPUT: np.ascontiguousarray(batch)})[OUTPUT] for batch in batches])
+
+
+def _agreement_db(
+    noisy: NDArray[np.float32], expected: NDArray[np.float32], got: NDArray[np.float32]
+) -> float:
+    """Of the worst row. Power counts as at least 1% of the input's: a lone sample cleans to almost zero."""
+    input_power, power, error = (
+        np.square(x, dtype=np.float64).sum(axis=(1, 2)) for x in (noisy, expected, got - expected)
+    )
+    ratio = error / np.maximum(power, input_power / 100 + 1e-60)
+    return -10 * float(np.log10(max(np.nan_to_num(ratio, nan=np.inf).max(), 10 ** (-PERFECT_DB / 10))))
+
+
+def agreement(subject: Subject, graph: Runnable, precision: str, cases: Sequence[Case] = ()) -> float:
+    """The least agreement with Keras in dB, on `cases` or simulated signals. Too little is an error."""
+    card, least, loss = subject.card, float(PERFECT_DB), 0.0
+    for case in cases or check_cases(card, None if subject.streaming else subject.samples):
+        expected = np.asarray(subject.model(case.noisy, training=False))
+        if not np.isfinite(expected).all():
+            raise InputError(f"{card.name} gives NaN or inf in Keras. Its training has probably diverged.")
+        with subject.explaining(f"does not run once exported in {precision}"):
+            got = run(subject, graph, case.noisy)
+        if got.shape != expected.shape:
+            raise FailedCheck(f"The export of {card.name} turns {expected.shape} into {got.shape}.")
+        least = min(least, _agreement_db(case.noisy, expected, got))
+        if case.clean is not None:
+            loss = max(loss, snr_db(case.clean, expected) - snr_db(case.clean, got))
+    if least < LEAST_AGREEMENT_DB[precision]:
+        raise FailedCheck(
+            f"In {precision}, {card.name} agrees with Keras to {least:.1f} dB, and "
+            f"{LEAST_AGREEMENT_DB[precision]} dB is the least allowed. Nothing was written."
+        )
+    if loss > LARGEST_LOSS_DB:
+        raise FailedCheck(
+            f"In {precision}, {card.name} loses {loss:.1f} dB of signal-to-noise ratio, and "
+            f"{LARGEST_LOSS_DB} dB is the most allowed. Nothing was written."
+        )
+    return least

@@ -1,0 +1,74 @@
+"""Runs an exported TFLite file as its users will, and measures the ranges that int8 must cover."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from numpy.typing import NDArray
+
+from denoisezoo.export import check
+from denoisezoo.export.quantisation import Range
+from denoisezoo.export.subject import Subject
+from denoisezoo.progress import progress_bar
+from denoisezoo.quiet import native_stderr_silenced
+from denoisezoo.runtime.blocks import Block
+from denoisezoo.runtime.graph import SIGNATURE, Tensors
+
+# At each end of a tensor's values. Covering its rarest peaks would coarsen every other value.
+CLIPPED_PERCENT = 0.01
+_KEPT_A_CALL = 1 << 13
+
+
+class LiteGraph:
+    """Unlike the runtime's `Graph`, it allocates first, and its states may be int8."""
+
+    def __init__(self, content: bytes, **options: Any) -> None:
+        self.interpreter = Interpreter(model_content=content, num_threads=1, **options)
+        with native_stderr_silenced():
+            self.interpreter.allocate_tensors()
+        self._runner = self.interpreter.get_signature_runner(SIGNATURE)
+        details = self._runner.get_input_details()
+        self.input_shapes = {name: tuple(detail["shape"]) for name, detail in details.items()}
+        self._types = {name: detail["dtype"] for name, detail in details.items()}
+
+    def run(self, inputs: Tensors) -> Tensors:
+        return self._runner(**{name: np.asarray(x, self._types[name]) for name, x in inputs.items()})
+
+
+class _WatchedGraph(LiteGraph):
+    """Keeps a random sample of the values that pass through some tensors."""
+
+    def __init__(self, content: bytes, tensors: Sequence[int]) -> None:
+        plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        super().__init__(content, experimental_op_resolver_type=plain, experimental_preserve_all_tensors=True)
+        self.seen: dict[int, list[NDArray[np.float32]]] = {index: [] for index in tensors}
+        self._rng = np.random.default_rng(0)
+
+    def run(self, inputs: Tensors) -> Tensors:
+        outputs = super().run(inputs)
+        for index, seen in self.seen.items():
+            values = self.interpreter.get_tensor(index).ravel()
+            seen.append(values if values.size <= _KEPT_A_CALL else self._rng.choice(values, _KEPT_A_CALL))
+        return outputs
+
+
+def measured_ranges(
+    subject: Subject, content: bytes, tensors: Sequence[int], windows: Sequence[Block]
+) -> dict[int, Range]:
+    """Of some tensors of a float32 file. A stream carries its states through each window, as in use."""
+    graph = _WatchedGraph(content, tensors)
+    with progress_bar("Calibrating", len(windows)) as advance:
+        for window in windows:
+            check.run(subject, graph, in_calls(subject, window))
+            advance(1)
+    ends = [CLIPPED_PERCENT, 100 - CLIPPED_PERCENT]
+    return {i: tuple(np.percentile(np.concatenate(seen), ends).tolist()) for i, seen in graph.seen.items()}
+
+
+def in_calls(subject: Subject, window: Block) -> NDArray[np.float32]:
+    """A window as a batch that the graph takes: mirrored to a fixed length, or cut into several."""
+    if subject.streaming or not subject.samples:
+        return window[None]
+    padded = np.pad(window, ((0, -len(window) % subject.samples), (0, 0)), "symmetric")
+    return padded.reshape(-1, subject.samples, window.shape[1])
