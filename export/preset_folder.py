@@ -14,7 +14,12 @@ from denoisezoo.atomic import check_free, staged
 from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Card
 from denoisezoo.errors import InputError
 from denoisezoo.export import measures
-from denoisezoo.export.conversion import offline_endpoint, streaming_endpoint, tflite_converter
+from denoisezoo.export.conversion import (
+    offline_endpoint,
+    streaming_endpoint,
+    tflite_converter,
+    with_default_length,
+)
 from denoisezoo.kinds import kind_named
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
@@ -128,7 +133,7 @@ def preset(
         card = replace(card, frame=timing[0], lookahead=timing[1])
         endpoint = (streaming_endpoint if card.is_live else offline_endpoint)(model, channels)
         with tflite_converter(model, endpoint) as converter:
-            content = converter.convert()
+            content = with_default_length(converter.convert(), card.frame or 1)
         graph: measures.Model = Graph(content)
         if card.is_live:
             graph = partial(run_whole, Graph(content), model.frame, model.lookahead)
