@@ -127,7 +127,8 @@ def test_inspect_reports_what_is_unknown_without_failing(cli, tmp_path):
 
 
 def test_cleaning_a_table_imports_no_heavy_library(tmp_path):
-    code = "import sys; from denoisezoo.cli.main import app; app(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    code = "import sys; from denoisezoo.cli.main import app\n"
+    code += "app(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", code, "denoise", table(tmp_path / "in.csv"), "-o", tmp_path / "out.csv"]
     modules = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "ai_edge_litert" in modules

@@ -1,6 +1,7 @@
 """Text files in the layouts that devices write and people save."""
 
 import json
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import denoisezoo as dz
+from denoisezoo.recordings.text.values import numbers, spelt
 
 N = 400
 RNG = np.random.default_rng(0)
@@ -82,7 +84,8 @@ ECG_LAYOUTS = {
         *(125, None, ECG),
     ),
     "a recording in one cell": (
-        f'date,type,frequency,duration,wearposition,signal\n"2025-03-04 09:10:11",ECG,300,30,1,"{ECG.tolist()}"\n',
+        "date,type,frequency,duration,wearposition,signal\n"
+        f'"2025-03-04 09:10:11",ECG,300,30,1,"{ECG.tolist()}"\n',
         *(300, None, ECG),
     ),
     "a row vector": (",".join(map(str, ECG)), None, None, ECG),
@@ -97,7 +100,8 @@ ECG_LAYOUTS = {
         *(100, None, COUNTS),
     ),
     "an amplifier with one input in use": (
-        "%Raw EXG Data\n%Sample Rate = 250 Hz\nSample Index, EXG Channel 0, EXG Channel 1, Accel Channel 0, Timestamp\n"
+        "%Raw EXG Data\n%Sample Rate = 250 Hz\n"
+        "Sample Index, EXG Channel 0, EXG Channel 1, Accel Channel 0, Timestamp\n"
         + rows(
             lambda i, e, c, x, *_: f"{i % 256}, {e}, 0.0, {x}, {1.74e9 + i // 10 * 0.04 + i % 10 * 2e-5:.6f}"
         ),
@@ -184,10 +188,17 @@ ECG_LAYOUTS = {
         *(None, None, ECG),
     ),
     "a byte-order mark on the first sample": ("\ufeff" + rows(lambda i, e, *_: f"{e}"), None, None, ECG),
+    "a NUL before the first sample": ("\0" + rows(lambda i, e, *_: f"{e}"), None, None, ECG),
     "leads off at first": (
         "t,ecg\n" + rows(lambda i, e, *_: f"{i / 250},{'off' if i < 20 else e}"),
         *(250, None, np.where(np.arange(N) < 20, np.nan, ECG)),
     ),
+    "pandas' durations": (
+        "time,ecg\n" + rows(lambda i, e, *_: f"0 days 00:00:{i / 250:09.6f},{e}"),
+        *(250, None, ECG),
+    ),
+    "a log's clock": (rows(lambda i, e, c, *_: f"{at(i, 250):%T,%f}"[:-3] + f" {c}"), 250, None, COUNTS),
+    "rows that end in semicolons": (rows(lambda i, e, *_: f"{i / 250},{e};"), 250, None, ECG),
     "remarks and a footer": (
         "note,t,ecg\n"
         + rows(lambda i, e, *_: ('"sat, then\nstood"' if i == 7 else "") + f",{i / 250},{e}")
@@ -308,6 +319,21 @@ def test_however_a_table_is_saved_only_its_signal_cells_change(
     assert (tmp_path / "new.csv").read_bytes() == text(expected / 10, "%.4f").encode(encoding)
 
 
+@given(st.lists(st.floats(-1e12, 1e12) | st.floats(-50, 50), max_size=20), st.integers(1, 11))
+def test_numbers_are_written_to_their_last_place(values, places):
+    lines = spelt(np.array(values), places).split()
+    assert all(re.fullmatch(rb"-?(0|[1-9]\d*)\.\d{%d}" % places, line) for line in lines)
+    assert list(map(float, lines)) == pytest.approx(values, abs=0.501 * 10**-places, rel=1e-15)
+
+
+@given(
+    st.lists(st.integers(-9999999, 99999999).map(str) | st.sampled_from(["-", "", "1-2", "0.5"]), max_size=4)
+)
+def test_cells_are_read_as_python_reads_them(cells):
+    expected = [np.nan if cell in ("-", "", "1-2") else float(cell) for cell in cells]
+    np.testing.assert_array_equal(numbers(np.array(cells, "S8"), "."), expected)
+
+
 def test_marks_for_lost_samples_are_rows_even_at_the_ends(tmp_path):
     text = "!\n!\n" + rows(lambda i, e, c, *_: "Leads off" if i == 3 else str(c)) + "!\n\n"
     signal = dz.read(saved(tmp_path, text), "ecg").signal[:, 0]
@@ -340,7 +366,7 @@ def test_rows_of_other_sensors_do_not_count_towards_the_rate(tmp_path):
     [
         ("", "is empty"),
         ("time,ecg\n", "no rows of numbers"),
-        ("\0\1\2\0" * 50, "is not text"),
+        ("\1\2\0\3" * 50, "is not text"),
         ("t,a,b\n" + rows(lambda i, e, c, *_: f"{i / 250},{e},{c}"), r"2 \('a'\), 3 \('b'\).*--columns"),
         ("t,hr\n" + rows(lambda i, e, c, *_: f"{i / 250},{c}"), "--columns"),
         ("t,acc_x\n" + rows(lambda i, e, c, *_: f"{i / 250},{c}"), "--columns"),

@@ -61,7 +61,7 @@ def _draw(
         images = [_spectrogram(part) for part in parts]
         top = images[0].max()
         for axes, image in zip(panels, images, strict=True):
-            look = {"origin": "lower", "aspect": "auto", "cmap": "magma"}
+            look: dict[str, Any] = {"origin": "lower", "aspect": "auto", "cmap": "magma"}
             extent = (*limits, -rate / 2, rate / 2)
             axes.imshow(image, extent=extent, vmin=top - SPECTROGRAM_RANGE_DB, vmax=top, **look)
         return

@@ -16,26 +16,27 @@ SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600
 VOLTS = ("V", "mV", "µV", "nV")
 
 _PER_SECOND, _SECOND = r"(?:(?:/|per|p)?s(?:ec(?:ond)?)?|[*.·]?s\^?-1)", r"s(?:ec(?:ond)?s?)?"
-# In lower case, without spaces or underscores, and with "u" for "µ".
+# In lower case, without spaces or underscores, and with "u" for "µ". A sign that was not saved as UTF-8
+# arrives as U+FFFD, and its place in a unit says which it was.
 _SPELLINGS = {
     "rad/s": rf"rad(?:ians?|s(?=/))?{_PER_SECOND}",
     "mrad/s": rf"mrad{_PER_SECOND}",
-    "deg/s": rf"(?:deg(?:rees?)?|°|o(?=/)|grad){_PER_SECOND}|dps",
+    "deg/s": rf"(?:deg(?:rees?)?|°|[o\ufffd](?=/)|grad){_PER_SECOND}|dps",
     "mdeg/s": rf"m(?:deg|°){_PER_SECOND}|mdps",
     "rpm": "rpm",
-    "m/s²": r"m/\(?s(?:ec)?\^?2\)?|m/s/s|m[*.·]?s\^?-2|mps2",
+    "m/s²": r"m/\(?s(?:ec)?\^?[2\ufffd]\)?|m/s/s|m[*.·]?s\^?-2|mps2",
     "g": "g",
     "mg": "mg",
     "s": rf"{_SECOND}|sek(?:unden)?",
     "ms": rf"m(?:illi)?{_SECOND}",
-    "µs": rf"(?:u|micro){_SECOND}",
+    "µs": rf"(?:u|micro|\ufffd){_SECOND}",
     "ns": rf"n(?:ano)?{_SECOND}",
     "min": "min(?:utes?)?",
     "h": "h|hours?",
     "d": "days?",
     "V": "v(?:olts?)?",
     "mV": "m(?:illi)?v(?:olts?)?|мв",
-    "µV": "(?:u|micro)v(?:olts?)?|мкв",
+    "µV": "(?:u|micro|\ufffd+)v(?:olts?)?|мкв",
     "nV": "n(?:ano)?v(?:olts?)?",
     "µT": "ut",
     "mmHg": "mmhg",

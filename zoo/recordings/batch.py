@@ -60,7 +60,8 @@ def _refuse_clashes(jobs: list[Job]) -> None:
 
 def plan(inputs: Sequence[Path], output: str, plot: Path | None) -> tuple[list[Job], int]:
     """The jobs, and the number of files in folders that are not recordings. A folder's tree is kept."""
-    target, relative, others = Path(output).expanduser(), {}, 0
+    target, others = Path(output).expanduser(), 0
+    relative: dict[Path, tuple[Path, Path]] = {}  # by real path: as given, and its place under the output
     for path in inputs:
         if path.is_dir():
             found, count = _recordings_in(path, [target.resolve()])

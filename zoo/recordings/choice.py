@@ -23,7 +23,8 @@ class AmbiguousColumns(InputError):
         super().__init__(
             f"{source.path} does not say which columns hold {what}. "
             f"The candidates are {_listed(source, candidates)}. "
-            f"Choose by name or number with --columns, for example --columns {example}."
+            f"Choose by name or number with --columns, for example --columns {example}, "
+            "or for another kind of signal, pass its --preset."
         )
 
 

@@ -124,7 +124,7 @@ def _unevenness(column: Column) -> float:
 
 def find_clock(source: Source, signals: Sequence[Column]) -> tuple[Column, Stamps] | None:
     """The time column and its values in seconds. Of several, the steadiest: a sensor's, not its phone's."""
-    found = []
+    found: list[tuple[float, bool, int, Column, float]] = []
     for column in source.columns if source.may_hold_time else ():
         if column in signals or column.holds == "text" or np.iscomplexobj(column.first_rows):
             continue

@@ -102,7 +102,7 @@ def create(path: Path, recording: Recording) -> Notes:
         # The header has eight characters for each end of the range.
         if not 1e-4 < (np.abs(values).max() or 1) < 1e7:
             raise InputError(f"EDF cannot state the range of {name}. Write .csv, .hea or .npy instead.")
-        labels = {"label": _ascii(name, 16), "physical_dimension": _ascii(unit, 8)}
+        labels: dict[str, Any] = {"label": _ascii(name, 16), "physical_dimension": _ascii(unit, 8)}
         signals.append(signal_type(values, per_record / seconds, **labels))
     file_type(signals, data_record_duration=seconds).write(path)
     return []

@@ -6,8 +6,8 @@ import unicodedata
 from denoisezoo.units import known_unit
 
 LEAD = (
-    r"(?:ml ?)?i{1,3}|d ?i{1,3}|a ?v ?[rlf]|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?|v ?[xyz]"
-    r"|(?:ll|la|ra) (?:ll|la|ra|rl)|[ae] [si]"
+    r"(?:ml ?)?i{1,3}|d ?i{1,3}|a ?v ?[rlf]|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?"
+    r"|v ?[xyz]?|mcl|(?:ll|la|ra) (?:ll|la|ra|rl)|[ae] [si]"
 )
 
 
@@ -36,7 +36,7 @@ DERIVED = _any_word(
     r"hr|hrv|bpm|rr|ibi|heart ?rate|pulse|(?:^|e[ck]g |sampl\w+ )rate$|fs"
     r"|frequency|status|quality|sqi|flags?|off|lo|peaks?|onsets?|offsets?|(?<!in )phase|markers?|events?"
     r"|labels?|annotations?|trigger|contact|battery|v?batt?|rssi|gain|bias|drift|accuracy|valid|error"
-    r"|absolute|magnitude|norm|digital|covariance|duration|interval|subject|class|^(?:[io] \d|di|do)$"
+    r"|absolute|magnitude|norm|digital|covariance|duration|interval|subject|class|other|^(?:[io] \d|di|do)$"
 )
 OTHER_SENSOR = _any_word(
     r"acc\w*|mag\w*|quat\w*|euler|orientation|gravity|temp|temperature|pressure|eeg|emg|eog|eda|gsr|ppg|pleth"
@@ -54,7 +54,7 @@ _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 def plain(text: str) -> str:
     """Text that is safe to print, with one spelling for full-width and composed characters."""
     text = re.sub(r"\x1b\[[\d;]*m", "", unicodedata.normalize("NFKC", text)).replace("μ", "µ")
-    return " ".join("".join(c if c.isprintable() else " " for c in text.replace("\ufeff", "")).split())
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def words(name: str) -> str:
@@ -72,11 +72,13 @@ def is_familiar(name: str) -> bool:
 
 def unit_in_name(name: str) -> str | None:
     """The unit of "ecg [uV]", "time_ms", "gyro_x_rad_s", "timeMillis" or "Time/s"."""
-    ends = [name[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", name)]
+    tail = name[-40:]
+    ends = [tail[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", tail)]
     # A lone letter after a name may be an axis, a frame or a limb.
-    ends = [end for end in ends if end not in ("g", "G", "d", "D", "h", "H", "v", "min", "Min")]
+    ends = [end for end in ends if not re.fullmatch(r"[gGdDhHv]|[mM]in", end)]
+    whole = [name] if len(name) > 1 or name == "s" else []
     spelt_out = re.findall(r"(?i)^(?:milli|micro|nano)?sec(?:ond)?s(?=[ _])", name)  # "seconds_elapsed"
-    return next(filter(None, map(known_unit, [name, *_BRACKETS.findall(name), *ends, *spelt_out])), None)
+    return next(filter(None, map(known_unit, [*whole, *_BRACKETS.findall(name), *ends, *spelt_out])), None)
 
 
 def axis_and_group(name: str) -> tuple[int | None, str]:

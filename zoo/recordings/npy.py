@@ -34,7 +34,7 @@ def _parts(array: NDArray[Any], path: Path) -> list[NDArray[Any]]:
 
 def _save(array: NDArray[Any], source: Path, path: Path, replaced: Replaced) -> Notes:
     """Integers become floats, unless that would round another column, such as nanosecond stamps."""
-    wider = np.dtype(np.float64 if array.dtype.kind in "iu" else array.dtype)
+    wider: np.dtype[Any] = np.dtype(np.float64 if array.dtype.kind in "iu" else array.dtype)
     if fields := array.dtype.names:
         types = [
             np.result_type(array[f], replaced[i]) if i in replaced else array[f].dtype

@@ -79,7 +79,8 @@ def recording_from(
 ) -> Recording:
     if sample_rate is not None and not (isinstance(sample_rate, Real) and 0 < sample_rate < math.inf):
         raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
-    chosen = choose_columns(source, card and card.kind, card.channels if card else 1, columns)
+    kind, channels = (card.kind, card.channels) if card else (None, 1)
+    chosen = choose_columns(source, kind, channels, columns)
     if len({(column.rate, len(column.values)) for column in chosen}) > 1:
         raise AmbiguousColumns(source, chosen, "the signal, and they differ in rate or length")
     if not len(chosen[0].values):
@@ -103,12 +104,15 @@ def recording_from(
         "the header": chosen[0].rate,
     }
     rate_from = next((origin for origin, rate in rates.items() if rate), None)
+    rate, own_rate = rates[rate_from] if rate_from else None, timing.rate or chosen[0].rate
+    if sample_rate and own_rate and not math.isclose(sample_rate, own_rate, rel_tol=0.02):
+        rate_from = f"--rate, though the file gives {own_rate:g} Hz"
     doubt = source.doubt
     if timing.doubt and not doubt and not sample_rate:
         doubt = f"{source.path} has no one rate: {timing.doubt}. Split the file, or pass --rate."
     return Recording(
         signal,
-        float(rates[rate_from] or 0) if rate_from else None,
+        rate and float(rate),
         labels,
         units,
         timing.gaps or source.gaps_in(len(signal)),

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from denoisezoo.recordings.source import Gap
 
-Times, Rows = NDArray[np.float64], NDArray[np.intp]
+Times = NDArray[np.float64]
+Rows = NDArray[np.intp]
 LONGEST_PACKET_S = 2.5  # no device holds its samples back for longer as a rule
 LONG_GAP_S, LONG_GAP_SAMPLES = 0.5, 2000  # from either on, a recording is split rather than bridged
 LONGEST_CATCH_UP = 5000  # in stamps

@@ -56,7 +56,7 @@ def write(
     elif sample_rate is not None or unit is not None:
         raise InputError("A recording brings its own rate and unit. To set them, pass them to dz.read.")
     source = recording.source
-    target = formats.output_file(Path(path).expanduser(), source and source.path)
+    target = formats.output_file(Path(path).expanduser(), source.path if source else None)
     with staged(target, overwrite) as new:
         if source and source.save and formats.are_alike(source.path, target):
             return source.save(new, recording.changed_columns())

@@ -3,7 +3,6 @@
 CSV libraries give a cell's value but not its place, and so cannot write a file back as it was.
 """
 
-import codecs
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +20,8 @@ def byte_set(members: bytes) -> NDArray[np.bool_]:
     return np.isin(np.arange(256), list(members))
 
 
-_PADDING = byte_set(b" \t\r\"'\0")
+_PADDING = byte_set(b" \t\r\"'\0;")  # some logs end each row with a semicolon, whatever their separator
+_FIRST_BYTES = (255 * np.tri(LONGEST_CELL + 1, LONGEST_CELL, -1, np.uint8)).view(np.uint64)  # masks
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ class Cells:
 
     def column(self, lines: Offsets, position: int) -> tuple[Offsets, Offsets]:
         """Starts and stops. A line that ends before this column gets the empty span at 0."""
-        index = self.firsts[lines] + position
-        present = index < self.firsts[lines + 1]
-        index = index * present
-        return self.starts[index] * present, self.stops[index] * present
+        index = self.firsts.take(lines) + position
+        present = index < self.firsts[1:].take(lines)
+        return self.starts.take(index, mode="clip") * present, self.stops.take(index, mode="clip") * present
 
 
 def line_ends(data: Bytes) -> NDArray[np.bool_]:
@@ -52,7 +51,7 @@ def _masked_quotes(block: bytes, separator: str) -> Bytes:
     data = np.frombuffer(block, np.uint8)
     if b'"' in block:
         data, mark = data.copy(), re.escape(separator).encode()
-        harmless = rb'[^"]++|(?<=[^%b\r\n \t\xbf])"|"[^"%b\r\n]*+"(?!")' % (mark, mark)
+        harmless = rb'[^"]++|(?<=[^%b\r\n  \t])"|"[^"%b\r\n]*+"(?!")' % (mark, mark)
         quoted = rb'"(?:[^"]|""){0,4000}+"(?=[ \t]*(?:%b|[\r\n]))' % mark
         for match in re.finditer(rb'(?:%b)*+(?:(%b)|"|\Z)' % (harmless, quoted), block):
             if match[1]:
@@ -91,10 +90,8 @@ def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
 def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:
     """Without the spaces and quotes at either end."""
     data, starts, stops = np.frombuffer(block, np.uint8), starts.copy(), stops.copy()
-    if block.startswith(codecs.BOM_UTF8):
-        starts[(starts == 0) & (stops > 0)] = len(codecs.BOM_UTF8)
     for edge, look, move in ((stops, -1, -1), (starts, 0, 1)):
-        at = np.flatnonzero(_PADDING[data[edge + look]])
+        at = np.flatnonzero(_PADDING.take(data.take(edge + look)))
         for _ in range(LONGEST_CELL):
             at = at[(starts[at] < stops[at]) & _PADDING[data[edge[at] + look]]]
             if not len(at):
@@ -104,14 +101,15 @@ def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Off
 
 
 def texts(block: bytes, starts: Offsets, stops: Offsets) -> NDArray[np.bytes_]:
+    """The cells' contents, gathered eight bytes at a time."""
     lengths = stops - starts
-    width = int(np.clip(lengths.max(initial=0), 1, LONGEST_CELL))
-    table = np.lib.stride_tricks.sliding_window_view(np.frombuffer(block + bytes(width), np.uint8), width)[
-        starts
-    ]
-    table *= np.arange(width, dtype=np.int32) < lengths[:, None]
-    table[lengths > width, -1] = ord("~")  # so that the start of a long cell is not taken for all of it
-    return table.view(f"S{width}")[:, 0]
+    words = int(np.clip((lengths.max(initial=0) + 7) // 8, 1, LONGEST_CELL // 8))
+    padded = block + bytes(LONGEST_CELL)
+    table = np.ndarray((len(block) + 1, words), np.uint64, padded, strides=(1, 8))[starts]
+    table &= _FIRST_BYTES[:, :words].take(lengths, axis=0, mode="clip")
+    # So that the start of a long cell is not taken for all of it.
+    table.view(np.uint8)[lengths > LONGEST_CELL, -1] = ord("~")
+    return table.view(f"S{8 * words}")[:, 0]
 
 
 def swapped(block: bytes, starts: NDArray[Any], stops: NDArray[Any], lines: bytes) -> bytes:
@@ -119,9 +117,10 @@ def swapped(block: bytes, starts: NDArray[Any], stops: NDArray[Any], lines: byte
     data = np.frombuffer(block + lines, np.uint8)
     new_stops = len(block) + np.flatnonzero(data[len(block) :] == 10)
     new_starts, order = np.r_[len(block), new_stops[:-1] + 1], np.argsort(starts, kind="stable")
-    firsts, lasts = np.empty((2, 2 * len(order) + 1), np.int32)
+    firsts, lasts = np.empty((2, 2 * len(order) + 1), np.intp)
     firsts[::2], lasts[::2] = np.r_[0, stops[order]], np.r_[starts[order], len(block)]
     firsts[1::2], lasts[1::2] = new_starts[order], new_stops[order]
     lengths = lasts - firsts
-    shifts = np.repeat(lasts - np.cumsum(lengths, dtype=np.int32), lengths)
-    return data.take(shifts + np.arange(len(shifts), dtype=np.int32)).tobytes()
+    picks: Any = np.repeat(lasts - np.cumsum(lengths), lengths)
+    picks += np.arange(len(picks))
+    return bytes(data.take(picks))

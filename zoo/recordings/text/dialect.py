@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from denoisezoo.recordings.text import cells
 from denoisezoo.recordings.text.cells import SPACES
-from denoisezoo.recordings.text.values import is_value, tidy
+from denoisezoo.recordings.text.values import is_number, is_value, tidy
 
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a comma may be a decimal mark, so the rarer ones go first
 COMMENT = re.compile(r"\s*\"?(?:#(?![\w/]*[!?]|N/?[AV]\b)|%|//|```)+ ?")
@@ -23,14 +23,14 @@ class Dialect:
     @property
     def pattern(self) -> re.Pattern[bytes]:
         between = (r"\s*".join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
-        return re.compile(("(?:\ufeff)?" + r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
+        return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
 
     def split_block(self, block: bytes) -> cells.Cells:
         return cells.matched(block, self.pattern) if self.labels else cells.split(block, self.separator)
 
     def split_line(self, line: str) -> list[str]:
         """Tidy cells, without the empty ones at the end."""
-        line = line.replace("\ufeff", "").replace("\0", "")
+        line = line.replace("\0", "")
         if self.labels:
             match = self.pattern.match(line.encode())
             parts = [group.decode() for group in match.groups()] if match else [line]
@@ -48,7 +48,13 @@ class Dialect:
 
 
 def _digits_read(dialect: Dialect, lines: list[str]) -> int:
-    values = (cell for line in lines for cell in dialect.split_line(line) if is_value(cell))
+    values = (
+        cell
+        for line in lines
+        for cell in dialect.split_line(line)
+        # Thousands are set apart by no-break spaces, so "123 512" with a plain one is two numbers.
+        if is_value(cell) and not (is_number(cell) and " " in cell and cell in line)
+    )
     return sum(character.isdigit() for cell in values for character in cell)
 
 
@@ -74,7 +80,7 @@ def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
 def _printed(lines: list[str]) -> Dialect | None:
     shapes = Counter(tuple(label.strip() for label in _PRINTED.split(line)[::2]) for line in lines)
     labels, count = shapes.most_common(1)[0]
-    is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label) for label in labels[:-1])
+    is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label[-80:]) for label in labels[:-1])
     if re.search(r"(?i)(?:[\da-f]{2}:){5}|://|\b(?:utc|gmt)[-+]", lines[0]):  # colons within a table's cell
         return None
     return Dialect(",", labels) if is_labelled and count > 0.6 * len(lines) else None

@@ -1,11 +1,12 @@
 """A text file held as blocks of UTF-8, and columns of numbers that know their place in them."""
 
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.source import Notes, Replaced
@@ -15,7 +16,7 @@ from denoisezoo.recordings.text.cells import Offsets
 BLOCK = 1 << 19
 LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
 MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this share is a spelling not understood
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 
 
 def decoded(text: bytes) -> str:
@@ -34,11 +35,10 @@ class Document:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(f"{path} is over {LARGEST_FILE >> 30} GB of text. Split it, or save it as .npy.")
         with path.open("rb") as raw:
-            head = raw.read(1 << 16) + raw.readline(BLOCK)
-        # Whole lines and an even length, so that no character is cut in two.
-        head = head[: len(head) // 2 * 2] if head.endswith(b"\n") else head
-        best = from_bytes(head, cp_isolation=ENCODINGS, threshold=10, enable_fallback=False).best()
-        encoding, blocks = best.encoding if best else ENCODINGS[0], []
+            # UTF-8, or what a byte-order mark says. The NUL with which a serial log may start says nothing.
+            encoding = json.detect_encoding(raw.read(3).replace(b"\0", b" "))
+        blocks = []
+        # Bytes that are not UTF-8, as in a spreadsheet's legacy encoding, pass through unchanged.
         with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
             while text := file.read(BLOCK):
                 rest = file.readline(LONGEST_LINE)
@@ -47,9 +47,10 @@ class Document:
                         f"{path} has a line of over {LONGEST_LINE >> 20} MB. Save a sample a row."
                     )
                 blocks.append((text + rest).encode(errors="surrogateescape"))
-        if not blocks or blocks[0].count(0, 0, 2000) > len(blocks[0][:2000]) / 20:
+        start = b"".join(blocks[:1])[: 1 << 14]
+        if 2 * len(_NOT_TEXT.findall(start)) >= len(start):
             raise InputError(
-                f"{path} is not text. A WFDB file needs its .hea beside it; save a table as UTF-8."
+                f"{path} is not text. Save it as UTF-8, or if it is WFDB data, put its .hea beside it."
             )
         lacks_end = not blocks[-1].endswith((b"\n", b"\r"))
         blocks[-1] += b"\n" * lacks_end
@@ -98,7 +99,7 @@ class Field:
 
 def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: Replaced) -> Notes:
     """Cells that are missing before and after keep their marks."""
-    formats = {position: values.number_format(new) for position, new in replaced.items()}
+    places = {position: values.decimal_places(new) for position, new in replaced.items()}
     done = 0
     with path.open("w", encoding=document.encoding, errors="surrogateescape", newline="") as file:
         for index, block in enumerate(document.blocks):
@@ -114,11 +115,15 @@ def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: 
                     values.numbers(cells.texts(block, starts[lost], stops[lost]), field.decimal)
                 )
                 changes &= is_present
-                starts, stops, form = starts[changes], stops[changes], formats[position]
+                starts, stops, lines = (
+                    starts[changes],
+                    stops[changes],
+                    values.spelt(new[changes], places[position]),
+                )
                 if field.needs_quotes:
                     is_quoted = np.frombuffer(block, np.uint8)[stops] == ord('"')
-                    starts, stops, form = starts - is_quoted, stops + is_quoted, b'"%b"' % form
-                lines = (form + b"\n") * len(starts) % tuple(new[changes].tolist())
+                    starts, stops = starts - is_quoted, stops + is_quoted
+                    lines = (b'"' + lines.replace(b"\n", b'"\n"'))[:-1]
                 edits.append((starts, stops, lines.replace(b".", field.decimal.encode())))
             if any(edit[2] for edit in edits):
                 all_starts, all_stops, all_lines = zip(*edits, strict=True)

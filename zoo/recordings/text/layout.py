@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, zip_longest
@@ -72,10 +73,9 @@ class Header:
 
 
 def _header_cells(line: str, shape: Shape) -> Row:
-    line = line.removeprefix("\ufeff")
     if (comment := COMMENT.match(line)) and not line.startswith(("#,", "#;", "#\t")):
         line = '"' * ('"' in comment[0]) + line[comment.end() :]
-    row = shape.dialect.split_line(line)
+    row = shape.dialect.split_line(line)[:MOST_COLUMNS]
     if shape.dialect.separator == SPACES and len(row) != shape.width:
         # Names may have spaces in them: "Time (s)  Lead II".
         splits = (re.split(gap, line.strip()) for gap in (r"\s+(?![\s(\[])", r"\s{2,}|\t", r"\s*[,;]\s*"))
@@ -143,7 +143,7 @@ def _names_too_few(row: Row, line: str, shape: Shape) -> bool:
 
 
 def _first_data_line(lines: list[str], shape: Shape, path: Path) -> int:
-    used = [index for index, line in enumerate(lines[:LONGEST_PREAMBLE]) if line.strip(" \t,;\ufeff")]
+    used = [index for index, line in enumerate(lines[:LONGEST_PREAMBLE]) if line.strip(" \t,;")]
     for place, index in enumerate(used):
         row = shape.dialect.split_line(lines[index])
         if not shape.is_data(lines[index]) or (place == 0 and _is_numbering(row)):
@@ -165,10 +165,16 @@ def _first_data_line(lines: list[str], shape: Shape, path: Path) -> int:
     raise InputError(f"{path} has no table of numbers in its first {LONGEST_PREAMBLE:,} lines.")
 
 
+def _carried_on(row: Row) -> Row:
+    """Each empty cell takes the text of the one before it."""
+    filled: Iterable[str] = accumulate(row, lambda last, cell: cell or last)
+    return list(filled)
+
+
 def _distinct(row: Row, others: list[Row]) -> Row:
     """Repeated names get the group name above them, or failing that, a number."""
     for other in others:
-        groups = list(accumulate(other + [""] * len(row), lambda last, cell: cell or last))
+        groups = _carried_on(other + [""] * len(row))
         joined = [f"{group} {name}".strip() for group, name in zip(groups, row, strict=False)]
         if len(set(joined)) > len(set(row)):
             row = joined
@@ -180,7 +186,7 @@ def _printed_names(labels: tuple[str, ...]) -> tuple[Row, list[str | None]]:
     own = [
         names.plain(re.sub(r"^\W+|[\s:=>-]+$", "", re.split(r"[,;|\t]", text)[-1])) for text in labels[:-1]
     ]
-    shared = list(accumulate(own, lambda last, name: name or last))  # as in "Gyro: 1, 2, 3"
+    shared = _carried_on(own)  # as in "Gyro: 1, 2, 3"
     own = [
         f"{n} {shared[: i + 1].count(n)}" if n and shared.count(n) > 1 else n for i, n in enumerate(shared)
     ]
@@ -198,7 +204,7 @@ def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
         return Header(start, *_printed_names(labels), lines[:start], [])
 
     found: dict[int, Row] = {}
-    above = [index for index in range(start) if lines[index].strip(" \t,;\ufeff")]
+    above = [index for index in range(start) if lines[index].strip(" \t,;")]
     for index in above[: -MOST_HEADER_ROWS - 1 : -1]:
         row, before = _header_cells(lines[index], shape), lines[index - 1].strip(" \t,;") if index else ""
         if _states_the_unit(row, before):
@@ -214,7 +220,7 @@ def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
         elif _names_too_few(row, lines[index], shape):
             raise InputError(
                 f"Line {index + 1} of {path} names {len(row)} columns, but the rows have {shape.width}. "
-                "If the numbers have decimal commas, save the file with semicolons; if not, name every column."
+                "If its numbers have decimal commas, save it with semicolons; if not, name every column."
             )
     if not found:
         return Header(start, [], [], lines[:start], [])

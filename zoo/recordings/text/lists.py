@@ -17,7 +17,7 @@ from denoisezoo.recordings.text.document import Document, Field, decoded, save
 _ITEM = rb"(?:[-+]?[\d.]++(?:[eE][-+]?\d++)?|[nN]a[nN]|null)"
 _GAP = rb"(?:[ \t]*+[,;][ \t]*+|[ \t]++)"
 _LIST = re.compile(rb'(?:(?<=\[)|(?<=[,;\t]")) *+%b(?:%b%b){3,}+(?= *[\]"])' % (_ITEM, _GAP, _ITEM))
-_LINE = re.compile(rb"(?<![^\r\n\xbf])[ \t]*+%b(?:%b%b){99,}+(?=[ \t,;]*+[\r\n])" % (_ITEM, _GAP, _ITEM))
+_LINE = re.compile(rb"(?<![^\r\n])[ \t]*+%b(?:%b%b){99,}+(?=[ \t,;]*+[\r\n])" % (_ITEM, _GAP, _ITEM))
 LONGEST_PACKET = 500  # a longer list is a recording of its own
 
 

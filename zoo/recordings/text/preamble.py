@@ -11,7 +11,7 @@ _NO_OTHER_UNIT = r"(?! ?(?:dps|°|deg|g\b|bpm|baud|k?bps|bit|m?s(?:ec)?\b(?!/)))
 _TO_VALUE = r"[\s\"'_]*+(?:[(\[]?(?:in )?([km]?hz|hertz|sps|[mµun]?s(?:ec)?)[)\]]?)?[\s\"':=,;|\[]*+"
 RATE_KEY = (
     r"(?:sampl\w*|update|output|data|acquisition|recording)[ _-]?(?:rate|freq\w*?)|\b(?:fs|odr|srate|sfreq)"
-    r"|^\W*(?:rate|frequency)|(?:sampled|recorded) at|abtast\w+|messrate|échantillonnage|muestreo|amostragem"
+    r"|^\W*(?:rate|frequency)|(?:sampled|recorded) at|abtast\w+|messrate|chantillonnage|muestreo|amostragem"
     r"|campionamento|bemonstering\w+|samplings\w+|дискретизации|采样\w+|取樣\w+|サンプ\w+|샘플\w* ?\w*"
 )
 _RATE = re.compile(rf"(?:{RATE_KEY}){_TO_VALUE}{_NUMBER}{_NO_OTHER_UNIT}[\s\",;]*([km]?hz)?")
@@ -25,7 +25,7 @@ HERTZ = {"khz": 1e3, "mhz": 1e6}
 
 
 def _hertz(text: str, scale: float, decimal: str) -> float:
-    # No recording is at 1.000 Hz, while "511,422" and "50.000" are fractions and "44,100" depends on the file.
+    # No recording is at 1.000 Hz. "511,422" and "50.000" are fractions, and "44,100" depends on the file.
     is_grouped = re.fullmatch(r"[1-9][.,]\d00" + (r"|\d\d,\d\d0" if decimal == "." else ""), text)
     return float(re.sub("[.,]", "" if is_grouped and scale == 1 else ".", text)) * scale
 

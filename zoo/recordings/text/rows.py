@@ -34,7 +34,7 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
         is_blank = not line.strip(' \t\0,;|"' if has_time else " \t\0")
         return not (is_blank or COMMENT.match(line) or line in repeated)
 
-    repeated = {line.removeprefix("\ufeff") for line in [*header.rows, *header.preamble]}
+    repeated = {*header.rows, *header.preamble}
     openers = cells.byte_set(
         b"#%/`" + bytes(line.encode()[0] for line in repeated if line[:1] not in '" \t-0123456789')
     )
@@ -43,10 +43,12 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
     for block in document.blocks:
         data, split = np.frombuffer(block, np.uint8), shape.dialect.split_block(block)
         starts = np.r_[0, np.flatnonzero(cells.line_ends(data)) + 1]
-        starts = np.r_[
-            starts[np.searchsorted(starts, split.starts[split.firsts[:-1]], "right") - 1], len(block)
-        ]
-        keep = np.logical_or.reduceat(data - np.uint8(48) < 10, starts[:-1]) & ~openers[data[starts[:-1]]]
+        if len(starts) != len(split.firsts):  # a quoted cell runs over several lines
+            own = np.searchsorted(starts, split.starts[split.firsts[:-1]], "right") - 1
+            starts = np.r_[starts[own], len(block)]
+        keep = np.logical_or.reduceat(data - np.uint8(48) < 10, starts[:-1]) & ~openers.take(
+            data[starts[:-1]]
+        )
         for line in np.flatnonzero(~keep):
             keep[line] = is_row(block[starts[line] : starts[line + 1]])
         keep[starts[:-1] < skipped] = False

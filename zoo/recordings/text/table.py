@@ -21,7 +21,7 @@ from denoisezoo.recordings.text.lists import load_lists
 from denoisezoo.recordings.text.rows import find_rows
 
 NAME = "a text table"
-SAMPLE_LINES, WRITTEN_AT_ONCE = 150, 1 << 14
+SAMPLE_LINES, FIRST_BLOCKS, WRITTEN_AT_ONCE = 150, 2, 1 << 14
 
 
 def _sample(document: Document) -> list[str]:
@@ -38,12 +38,18 @@ def _sample(document: Document) -> list[str]:
     return sample
 
 
-def _clock(field: Field, is_iso: bool, blocks: int) -> values.Values:
-    return np.concatenate([values.clock_seconds(field.texts(block), is_iso) for block in range(blocks)])
+def _clock(field: Field, is_iso: bool, blocks: int | None = None) -> values.Values:
+    return np.concatenate(
+        [
+            values.clock_seconds(field.texts(block), is_iso)
+            for block in range(len(field.document.blocks))[:blocks]
+        ]
+    )
 
 
 def _first_numbers(field: Field) -> values.Values:
-    return values.numbers(field.texts(0), field.decimal)
+    blocks = range(len(field.document.blocks))[:FIRST_BLOCKS]
+    return np.concatenate([values.numbers(field.texts(block), field.decimal) for block in blocks])
 
 
 def _column(name: str, field: Field, sample: list[str]) -> Column:
@@ -51,8 +57,7 @@ def _column(name: str, field: Field, sample: list[str]) -> Column:
     clocks = list(filter(values.is_clock, cells))
     if 2 * len(clocks) > len(cells):
         clock = partial(_clock, field, 2 * sum(map(bool, map(values.ISO.fullmatch, clocks))) > len(clocks))
-        load = partial(clock, len(field.document.blocks))
-        return Column(name, load, holds="clock", load_first_rows=partial(clock, 1))
+        return Column(name, clock, holds="clock", load_first_rows=partial(clock, FIRST_BLOCKS))
     # Misspelt numbers count too, so that they are reported and not passed over.
     numeric = [cell for cell in cells if re.match(r"\W{0,3}\d", cell) and not values.DATE.fullmatch(cell)]
     column = Column(name, partial(field.numbers, name), load_first_rows=partial(_first_numbers, field))
@@ -134,7 +139,7 @@ def create(path: Path, recording: Recording) -> Notes:
     columns, notes = real_columns(recording), []
     headings = [_heading(name, unit) for name, unit, _ in columns]
     table = [samples for *_, samples in columns]
-    forms = [values.number_format(samples).decode() for samples in table]
+    forms = [values.number_format(values.decimal_places(samples)) for samples in table]
     if rate := recording.sample_rate:
         time_s = np.arange(len(recording.signal)) / rate
         for gap in recording.gaps:
