@@ -10,7 +10,7 @@ from denoisezoo.recipes.recipe import Recipe, Workspace
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
     return train_on_mixtures(
-        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], 4e-3, space, seed, steps
+        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], 3e-3, space, seed, steps
     )
 
 
@@ -18,7 +18,7 @@ RECIPE = Recipe(
     card=CARD
     | {"description": "Cleans a lead as it arrives, under half a second late. Fits a microcontroller."},
     seed=1,
-    steps=24_000,
+    steps=18_000,
     train=train,
     score=score,
 )

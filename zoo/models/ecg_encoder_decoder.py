@@ -6,7 +6,7 @@ import keras
 from keras import layers, ops
 
 from denoisezoo.models.ecg_front_end import EcgFrontEnd
-from denoisezoo.models.frames import Tensor
+from denoisezoo.models.frames import Tensor, regroup
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
@@ -15,7 +15,8 @@ class ScaledLead(layers.Layer):
 
     def call(self, lead: Tensor, features: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
         samples = ops.shape(lead)[1]
-        return features[:, :samples, :1], scale[:, :samples]
+        # The reshape states the one channel, which the TFLite converter loses track of in the padding.
+        return regroup(features[:, :samples, :1], 1), regroup(scale[:, :samples], 1)
 
     def compute_output_shape(self, lead_shape: tuple[int | None, ...]) -> Any:
         return lead_shape, lead_shape

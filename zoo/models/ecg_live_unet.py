@@ -55,7 +55,10 @@ class EcgLiveBackEnd(layers.Layer):
 def ecg_live_unet(
     sample_rate: float = 250, widths: tuple[int, int, int] = (24, 32, 32), name: str = "ecg_live_unet"
 ) -> LiveModel:
-    """(batch, samples, 1) to the same. The three levels have `widths` channels at strides 8, 16 and 32."""
+    """(batch, samples, 1) to the same. The three levels have `widths` channels at strides 8, 16 and 32.
+
+    A microcontroller's arena goes on operators, not on activations: one more block would pass 32 KB.
+    """
     chunk = keras.Input((None, 1))
     front_end = EcgLiveFrontEnd(sample_rate, LOOKAHEAD, name="front_end")
     states = [keras.Input(shape) for shape in front_end.state_shapes]
@@ -83,8 +86,8 @@ def ecg_live_unet(
 
     fine = block(conv(Rows(8)(features), widths[0], 3))
     middle = block(conv(Rows(2 * widths[0])(fine), widths[1]))
-    coarse = block(conv(Rows(2 * widths[1])(middle), widths[2]))
-    coarse = block(block(coarse, 10, squeeze=8), 10, squeeze=8)
+    coarse = conv(Rows(2 * widths[1])(middle), widths[2])
+    coarse = block(block(coarse, 11, squeeze=16), 11, squeeze=16)
     x = block(merged(middle, 1, coarse))
     x = block(block(merged(fine, 7, x)))
     clean = EcgLiveBackEnd(name="back_end")(trace, scale, conv(x, 8, 3, kernel_initializer="zeros"))
