@@ -88,6 +88,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cold_start(Path(folder))
         long_tables(Path(folder), hours)
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.1f} GB")
 
 
 if __name__ == "__main__":
