@@ -109,13 +109,13 @@ def c_source(
     `path` is a folder, and NAME the preset's; or it is NAME.c, NAME.cc or NAME.cpp. A call takes `samples`:
     by default one frame of a stream, or a window of 1,024. The other options are those of `tflite`.
     """
+    if precision == "float16":
+        raise InputError("TFLite Micro has no float16. Use int8 or float32.")
     if not find_spec("tflite_micro"):
         raise InputError(
             "C export measures the arena on the TFLite Micro interpreter, which is not installed. "
             "Install it with: pip install 'denoise-zoo[micro]' (Linux on x86-64)."
         )
-    if precision == "float16":
-        raise InputError("TFLite Micro has no float16. Use int8 or float32.")
     subject = find_subject(preset, streaming, streams_by_default=True)
     default = subject.frame if subject.streaming else DEFAULT_WINDOW
     subject = replace(subject, samples=default if samples is None else samples)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from denoisezoo.errors import InputError
 from denoisezoo.export.signals import Case, check_cases
-from denoisezoo.export.subject import Subject
+from denoisezoo.export.subject import FailedExport, Subject
 from denoisezoo.runtime.graph import INPUT, OUTPUT
 from denoisezoo.runtime.stateful import Runnable, run_whole
 from denoisezoo.scoring import snr_db
@@ -15,10 +15,6 @@ from denoisezoo.scoring import snr_db
 LEAST_AGREEMENT_DB = {"float32": 60, "float16": 40, "int8": 20}
 LARGEST_LOSS_DB = 1  # of signal-to-noise ratio, where the clean signal is known
 PERFECT_DB = 200
-
-
-class FailedCheck(InputError):
-    """The export was made, and does not compute what Keras does."""
 
 
 def run(subject: Subject, graph: Runnable, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -51,18 +47,18 @@ def agreement(subject: Subject, graph: Runnable, precision: str, cases: Sequence
         with subject.explaining(f"does not run once exported in {precision}"):
             got = run(subject, graph, case.noisy)
         if got.shape != expected.shape:
-            raise FailedCheck(f"The export of {card.name} turns {expected.shape} into {got.shape}.")
+            raise FailedExport(f"The export of {card.name} turns {expected.shape} into {got.shape}.")
         least = min(least, _agreement_db(case.noisy, expected, got))
         if case.clean is not None:
             loss = max(loss, snr_db(case.clean, expected) - snr_db(case.clean, got))
     if least < LEAST_AGREEMENT_DB[precision]:
-        raise FailedCheck(
+        raise FailedExport(
             f"In {precision}, {card.name} agrees with Keras to {least:.1f} dB, and "
-            f"{LEAST_AGREEMENT_DB[precision]} dB is the least allowed. Nothing was written."
+            f"{LEAST_AGREEMENT_DB[precision]} dB is the least allowed."
         )
     if loss > LARGEST_LOSS_DB:
-        raise FailedCheck(
+        raise FailedExport(
             f"In {precision}, {card.name} loses {loss:.1f} dB of signal-to-noise ratio, and "
-            f"{LARGEST_LOSS_DB} dB is the most allowed. Nothing was written."
+            f"{LARGEST_LOSS_DB} dB is the most allowed."
         )
     return least

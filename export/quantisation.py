@@ -44,6 +44,10 @@ def _is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:
     return all(file.constant(i) is not None for i in fixed) and file.constant(operator.inputs[signal]) is None
 
 
+def has_layers(file: Flatbuffer) -> bool:
+    return any(_is_layer(file, operator) for operator in file.graph.operators)
+
+
 def to_float16(file: Flatbuffer) -> None:
     """Stores the network's weights as float16. The arithmetic stays float32."""
     casts, widened = [], {}

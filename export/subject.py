@@ -1,6 +1,7 @@
 """What is being exported: a model, its card, and the form of its graph."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,15 @@ from denoisezoo.loading import load
 from denoisezoo.runtime.levels import LARGEST_OFFSET, SPREAD_RANGE
 
 Exportable = PresetName | keras.Model
-LONGEST_FIXED = 1 << 18  # samples
+LONGEST_FIXED = 1 << 14  # samples. Calibration holds every tensor of a call at once
+
+
+class FailedExport(InputError):
+    """The model does not convert, load or run in this form, or does not then compute what Keras does."""
+
+    def __init__(self, cause: str, advice: str = "Try another target.") -> None:
+        super().__init__(f"{cause} Nothing was written. {advice}")
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -84,8 +93,9 @@ class Subject:
             raise
         except Exception as error:
             lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [repr(error)]
-            cause = next((line for line in lines if "error:" in line), lines[-1]).rpartition("error: ")[2]
-            raise InputError(f"{self.card.name} {failure} ({cause[:300]}). Try another target.") from error
+            cause = next((line for line in lines if "error:" in line), lines[-1])
+            cause = re.sub(r"^.*error: (loc\(.*\)\): )?", "", cause)  # a trail through the compiler's graph
+            raise FailedExport(f"{self.card.name} {failure} ({cause[:300]}).") from error
 
 
 @lru_cache(maxsize=1)

@@ -17,9 +17,9 @@ from denoisezoo.export.conversion import tflite_converter, with_default_length
 from denoisezoo.export.flatbuffer import Flatbuffer
 from denoisezoo.export.lean_operators import use_lean_operators
 from denoisezoo.export.lite_graph import LiteGraph, in_calls, measured_ranges
-from denoisezoo.export.quantisation import Int8Plan, to_float16
+from denoisezoo.export.quantisation import Int8Plan, has_layers, to_float16
 from denoisezoo.export.report import Report
-from denoisezoo.export.subject import Exportable, Subject, find_subject, free_file
+from denoisezoo.export.subject import Exportable, FailedExport, Subject, find_subject, free_file
 from denoisezoo.runtime.blocks import Block
 from denoisezoo.runtime.stateful import Runnable
 from denoisezoo.units import Unit
@@ -61,6 +61,8 @@ def _checked(
     file, about, cases = Flatbuffer(source), subject.about(precision), []
     if subject.samples:
         use_lean_operators(file)
+    if precision != "float32" and not has_layers(file):
+        raise FailedExport(f"{subject.card.name} has no convolution or dense layer to store in {precision}.")
     if precision == "float16":
         to_float16(file)
     if precision == "int8":
@@ -91,12 +93,15 @@ def checked_tflite(
     source = _float32(subject)
     try:
         return _checked(subject, source, precision, own, opened)
-    except check.FailedCheck as failure:
+    except FailedExport as failure:
         for other in offered[offered.index(precision) + 1 :]:
-            with suppress(check.FailedCheck):
+            with suppress(FailedExport):
                 agreement = _checked(subject, source, other, own, opened).agreement_db
-                raise InputError(f"{failure} Use {other}, which agrees to {agreement:.1f} dB.") from None
-        raise
+                advice = f"Use {other}, which agrees to {agreement:.1f} dB."
+                break
+        else:
+            raise
+        raise FailedExport(failure.cause, advice) from None
 
 
 def calibration_windows(
