@@ -71,7 +71,7 @@ def _serve() -> None:
     """Answers a file with its arena and shapes, and then each set of inputs with the outputs."""
     replies, graph = os.fdopen(os.dup(1), "wb"), None
     os.dup2(2, 1)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while True:  # until the parent ends it, or closes the pipe
         request = pickle.load(sys.stdin.buffer)
         signal.alarm(LONGEST_CALL_S)
         if graph is None:

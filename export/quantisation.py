@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from denoisezoo.export.flatbuffer import Flatbuffer
 from denoisezoo.runtime.graph import INPUT, OUTPUT
@@ -62,7 +62,7 @@ def to_float16(file: Flatbuffer) -> None:
     file.graph.operators = casts + file.graph.operators
 
 
-def _parameters(scale: NDArray[np.floating], zero_point: int = 0, axis: int = 0) -> object:
+def _parameters(scale: ArrayLike, zero_point: int = 0, axis: int = 0) -> object:
     scales = np.ravel(scale).astype(np.float32)
     zero_points = np.full(len(scales), zero_point, np.int64)
     return schema.QuantizationParametersT(scale=scales, zeroPoint=zero_points, quantizedDimension=axis)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 
@@ -20,7 +20,7 @@ from denoisezoo.export.conversion import Endpoint, offline_endpoint, streaming_e
 from denoisezoo.loading import load
 from denoisezoo.runtime.levels import LARGEST_OFFSET, SPREAD_RANGE
 
-Exportable = PresetName | keras.Model
+Exportable: TypeAlias = PresetName | keras.Model
 LONGEST_FIXED = 1 << 14  # samples. Calibration holds every tensor of a call at once
 
 
@@ -71,7 +71,7 @@ class Subject:
     def about(self, precision: str) -> dict[str, Any]:
         """What every exported file states of itself."""
         card = self.card
-        facts = {
+        facts: dict[str, Any] = {
             "preset": card.name,
             "licence": card.licence,
             "kind": card.kind,
