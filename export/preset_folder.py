@@ -27,7 +27,10 @@ from denoisezoo.runtime.graph import Graph
 from denoisezoo.runtime.stateful import run_whole
 
 LEAST_AGREEMENT_DB = 60
-STATED_FIELDS = ("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe")
+STATED_FIELDS = (
+    *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
+    "context",  # at least: the faint end of a long reach escapes measurement
+)
 
 
 def _weights_sha256(model: keras.Model) -> str:
@@ -146,7 +149,7 @@ def preset(
         replace(
             card,
             channels=channels,
-            context=measures.context(graph, channels, card.alignment),
+            context=max(card.context, measures.context(graph, channels, card.alignment)),
             parameters=getattr(model, "denoiser", model).count_params(),
             multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted),
             weights_sha256=_weights_sha256(model),
