@@ -47,7 +47,7 @@ def split_of(space: Workspace, order: int, split: str) -> PolynomialPhaseSignals
 class Study:
     """Order 2 gets `steps` for each denoiser and twice that for the segmenter.
 
-    Higher orders start from order 2's weights, and get a third as many steps.
+    Higher orders start from order 2's weights, and get a tenth as many steps.
     """
 
     def __init__(self, space: Workspace, steps: int = STEPS) -> None:
@@ -72,7 +72,7 @@ class Study:
             stage, seed, steps = SegmentationStage(network), SEED, 2 * self.steps
         if start:
             network.set_weights(start)
-            steps = max(steps // 3, 1)
+            steps = max(steps // 10, 1)
         folder = self.space.work / f"polynomial_phase/steps{self.steps}/order{order}" / name.replace(" ", "_")
         source = with_fresh_noise(split_of(self.space, order, "train"))
         self.cpu_seconds[name, order] = fit_stage(stage, source, seed, steps, folder)
