@@ -5,7 +5,8 @@ import numpy as np
 
 from denoisezoo.datasets.ecg_id import SAMPLE_RATE
 from denoisezoo.models.ecg_encoder_decoder import scaled_lead, with_ecg_front_end
-from denoisezoo.models.encoder_decoder import encoder_and_decoder
+from denoisezoo.models.ecg_front_end import EcgFrontEnd
+from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder
 from denoisezoo.recipes.adversarial_tasks import ecg_id_task, preset_scores
 from denoisezoo.recipes.adversarial_training import fit
 from denoisezoo.recipes.recipe import Recipe, Workspace
@@ -31,6 +32,7 @@ RECIPE = Recipe(
     card={
         "kind": "ecg",
         "sample_rate": SAMPLE_RATE,
+        "context": EcgFrontEnd(SAMPLE_RATE).context + CONTEXT,
         "description": (
             "The adversarial encoder-decoder of Casas et al. behind the standard ECG front end. It imitates "
             "ECG-ID's filtering of wander, hum and high-frequency noise, and leaves electrode motion in."

@@ -3,7 +3,7 @@
 import keras
 
 from denoisezoo.datasets.euroc import SAMPLE_RATE, SEQUENCES, TEST
-from denoisezoo.models.encoder_decoder import encoder_and_decoder
+from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder
 from denoisezoo.recipes.adversarial_tasks import euroc_task, preset_scores
 from denoisezoo.recipes.adversarial_training import fit
 from denoisezoo.recipes.recipe import Recipe, Workspace
@@ -20,6 +20,7 @@ RECIPE = Recipe(
         "kind": "gyro",
         "sample_rate": SAMPLE_RATE,
         "rate_range": (100, 1000),
+        "context": CONTEXT,
         "above_band": "removed",
         "description": (
             "The adversarial encoder-decoder of Casas et al., for the x, y and z of EuRoC's gyroscope alone: "

@@ -17,6 +17,7 @@ from denoisezoo.recipes.adversarial_tasks import BASELINES, Task, ecg_id_task, e
 from denoisezoo.recipes.adversarial_training import OURS, PAPER, Settings, fit
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.adversarial import AdversarialDenoiser
+from denoisezoo.training.linear_start import start_linear
 
 ECG_ID = "ecg_id"  # its one fold. The others are named after the EuRoC sequence that they leave out
 STEPS = 1000
@@ -27,6 +28,16 @@ FILTERS = BASELINES | {"least_squares_57": partial(Task.least_squares, taps=57)}
 class Network:
     build: Callable[[int], keras.Model]  # for so many channels
     settings: Settings = OURS
+    # EuRoC's task is nearly linear. A short run of a ReLU network gets further there from a linear start,
+    # and on a larger signal, beside which the steps of its biases are small.
+    quick_start: bool = True
+
+    def starts_quickly(self, fold: str) -> bool:
+        return self.quick_start and fold != ECG_ID
+
+    def gain(self, fold: str) -> float:
+        """The network works on the signal times this."""
+        return 8 if self.starts_quickly(fold) else 1
 
 
 def _plain(channels: int, **architecture: Any) -> keras.Model:
@@ -39,15 +50,14 @@ def _adversarial(channels: int) -> keras.Model:
 
 NETWORKS = {
     "autoencoder": Network(autoencoder),
-    "lstm": Network(stacked_lstm),
-    "wavenet": Network(wavenet),
+    "lstm": Network(stacked_lstm, quick_start=False),
+    "wavenet": Network(wavenet, quick_start=False),
     "two_levels": Network(partial(_plain, dilations=(1, 1), shortcuts=False)),
     "three_levels": Network(partial(_plain, dilations=(1, 1, 1), shortcuts=False)),
     "dilated": Network(partial(_plain, shortcuts=False)),
     "encoder_decoder": Network(_plain),
     "adversarial": Network(_adversarial),
-    "encoder_decoder_paper": Network(_plain, PAPER),
-    "adversarial_paper": Network(_adversarial, PAPER),
+    "adversarial_paper": Network(_adversarial, PAPER, quick_start=False),
 }
 
 
@@ -55,18 +65,23 @@ def task_of(space: Workspace, fold: str) -> Task:
     return ecg_id_task(space) if fold == ECG_ID else euroc_task(space, [fold])
 
 
-def untrained(row: str, task: Task, seed: int) -> keras.Model:
+def untrained(space: Workspace, row: str, fold: str, seed: int) -> keras.Model:
     """With one seed, the encoder-decoder starts from the same weights with and without a discriminator."""
+    channels = task_of(space, fold).train[0][0].shape[1]
     keras.utils.clear_session()
     keras.utils.set_random_seed(seed)
-    return NETWORKS[row].build(task.train[0][0].shape[1])
+    model = NETWORKS[row].build(channels)
+    if NETWORKS[row].starts_quickly(fold):
+        start_linear(getattr(model, "denoiser", model))
+    return model
 
 
 def trained(space: Workspace, row: str, fold: str, seed: int, steps: int) -> tuple[keras.Model, float]:
-    task = task_of(space, fold)
-    model = untrained(row, task, seed)
+    """The model, which works at its `Network.gain`, and the CPU seconds that it took."""
+    model, gain = untrained(space, row, fold, seed), NETWORKS[row].gain(fold)
+    pairs = [(gain * noisy, gain * clean) for noisy, clean in task_of(space, fold).train]
     folder = space.work / "adversarial" / row / fold
-    return model, fit(model, task.train, folder, seed, steps, NETWORKS[row].settings)
+    return model, fit(model, pairs, folder, seed, steps, NETWORKS[row].settings)
 
 
 def measure(space: Workspace, row: str, fold: str, seed: int = 0, steps: int = STEPS) -> dict[str, float]:
@@ -78,7 +93,8 @@ def measure(space: Workspace, row: str, fold: str, seed: int = 0, steps: int = S
     path = space.work / "adversarial" / row / fold / f"seed{seed}_steps{steps}.json"
     if not path.exists():
         model, seconds = trained(space, row, fold, seed, steps)
-        (figure,) = task.snr_db(lambda noisy: model.predict_on_batch(noisy[None])[0]).values()
+        gain = NETWORKS[row].gain(fold)
+        (figure,) = task.snr_db(lambda noisy: model.predict_on_batch(gain * noisy[None])[0] / gain).values()
         result = {"snr_db": round(figure, 3), "parameters": model.count_params(), "cpu_s": round(seconds)}
         with staged(path) as new:
             new.write_text(json.dumps(result))

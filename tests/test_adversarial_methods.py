@@ -4,10 +4,11 @@ import pytest
 
 from denoisezoo.classical.least_squares import LeastSquaresFilter
 from denoisezoo.classical.wavelets import wavelet_denoise
-from denoisezoo.models.encoder_decoder import encoder_and_decoder, joined
+from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder, joined
 from denoisezoo.recipes.adversarial_study import NETWORKS
 from denoisezoo.recipes.adversarial_training import random_windows
 from denoisezoo.scoring import snr_db
+from denoisezoo.training.linear_start import start_linear
 
 PAPER_SIZES = {"autoencoder": 102_855, "lstm": 62_155, "wavenet": 463_747, "adversarial": 468_141}
 
@@ -18,7 +19,7 @@ def test_the_encoder_decoder_has_the_papers_size_and_sees_57_samples():
     assert model.count_params() == 444_161
     # Without biases, silence gives exact zeros.
     reached = np.flatnonzero(model(np.eye(101, 1, -50, dtype="float32")[None]))
-    assert (reached[0], reached[-1]) == (50 - 28, 50 + 28)
+    assert (reached[0], reached[-1]) == (50 - CONTEXT, 50 + CONTEXT) == (22, 78)
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -32,6 +33,13 @@ def test_each_network_keeps_any_length(row):
     model = NETWORKS[row].build(3)
     for samples in (1, 37):
         assert model(np.ones((2, samples, 3), "float32")).shape == (2, samples, 3)
+
+
+def test_a_linear_start_makes_the_relu_network_additive():
+    model = joined(*encoder_and_decoder(3, width=8))
+    start_linear(model)
+    one, other = np.random.default_rng(0).normal(size=(2, 1, 80, 3)).astype("float32")
+    assert snr_db(np.asarray(model(one) + model(other)), np.asarray(model(one + other))) > 100
 
 
 def test_training_windows_stay_paired_and_inside_one_recording():

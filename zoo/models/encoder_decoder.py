@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
+CONTEXT = 28  # samples on either side that reach an output sample, with the default arguments
+
 
 def encoder_and_decoder(
     channels: int = 1,
