@@ -114,7 +114,7 @@ def c_source(
     if not find_spec("tflite_micro"):
         raise InputError(
             "C export measures the arena on the TFLite Micro interpreter, which is not installed. "
-            "Install it with: pip install 'denoise-zoo[micro]' (Linux on x86-64)."
+            "In a clone, run: pip install '.[micro]' (Linux on x86-64)."
         )
     subject = find_subject(preset, streaming, streams_by_default=True)
     default = subject.frame if subject.streaming else DEFAULT_WINDOW

@@ -83,7 +83,7 @@ def test_an_operator_that_the_board_lacks_is_named(tmp_path):
 
 def test_a_missing_interpreter_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setattr(c_files, "find_spec", lambda name: None)
-    with pytest.raises(dz.InputError, match=re.escape("pip install 'denoise-zoo[micro]'")):
+    with pytest.raises(dz.InputError, match=re.escape("pip install '.[micro]'")):
         dz.export.c_source("ecg_live", tmp_path)
 
 
