@@ -140,7 +140,7 @@ class AdversarialDenoiser(keras.Model):
             losses = [optimizer.scale_loss(loss) for optimizer, loss in zip(optimizers, losses, strict=True)]
         weights = [part.trainable_weights for part in parts]
         # Both gradients come before either update, since the denoiser's passes through the discriminator.
-        gradients = [
+        gradients: list[Any] = [
             tape.gradient(loss, own) if own else [] for loss, own in zip(losses, weights, strict=True)
         ]
         for optimizer, gradient, own in zip(optimizers, gradients, weights, strict=True):
