@@ -150,7 +150,8 @@ def figure6(study: Study) -> Outcome:
 
 def figure7(study: Study) -> Outcome:
     signals = split_of(study.space, 2, "test")
-    figure, gains = Figure((10, 4.2), layout="constrained"), {}
+    figure = Figure((10, 4.2), layout="constrained")
+    gains: dict[str, scoring.Figures] = {}
     baseline = scoring.gabor_rmse(signals, scoring.denoised(study.denoiser("no semantics"), signals))
     for name, axes in zip(("strategy 2", "strategy 3"), figure.subplots(1, 2, sharey=True), strict=True):
         estimates = {

@@ -53,7 +53,7 @@ def simulate_polynomial_phase(
     if count < 1 or np.shape(snr_db) not in ((), (count,)):
         raise InputError("Ask for one signal or more, and pass one SNR for all of them or one for each.")
     rng, levels = np.random.default_rng(seed), np.full(count, snr_db, np.float64)
-    coefficients = 2 * np.pi * polyint(_frequency_polynomials(rng, count, order), axis=1)
+    coefficients = 2 * np.pi * polyint(_frequency_polynomials(rng, count, order), axis=1).astype(np.float64)
     coefficients[:, 0] = rng.uniform(-np.pi, np.pi, count)
     clean = np.exp(1j * (coefficients @ polyvander(TIME_S, order).T)).astype(np.complex64)
     return PolynomialPhaseSignals(clean, clean + white_noise(rng, levels), coefficients, levels)
