@@ -109,6 +109,7 @@ class EcgMixer:
     noises: Mapping[str, Source]
     sample_rate: float
     holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
+    heavy_motion: float = 0.0  # the share of noisy windows given over to electrode motion at -15 to -4 dB
 
     def _heart(self, window: _Window) -> tuple[Array, Array]:
         """The clean lead, and the wander that it was recorded with."""
@@ -150,6 +151,9 @@ class EcgMixer:
 
     def _noise(self, window: _Window, device_rate: float) -> Array:
         rng = window.rng
+        if self.heavy_motion and window.chance(self.heavy_motion):
+            motion = window.trace(window.spectrum_of(self.noises["em"], rng.choice([1.08, 1.5]), 2))
+            return _unit(motion) * 10 ** (rng.uniform(4, 15) / 20)
         snr_db = rng.uniform(*[(-8, 14), (-18, -6), (12, 26)][rng.choice(3, p=[0.72, 0.2, 0.08])])
         noise = _unit(self._recorded_noise(window) if window.chance(0.8) else self._synthetic_noise(window))
         if window.chance(0.12):

@@ -8,6 +8,7 @@ import numpy as np
 
 from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase, simulate_ecg
 from denoisezoo.datasets.ecg_mixing import EcgMixer, Source
+from denoisezoo.models.frames import Tensor
 from denoisezoo.models.live import LiveModel
 from denoisezoo.recipes.ecg_stress import Array, records, stress_set
 from denoisezoo.recipes.fitting import fit_resumably
@@ -60,16 +61,19 @@ def train_on_mixtures(
     space: Workspace,
     seed: int,
     steps: int,
+    loss: Callable[[Tensor, Tensor], Tensor] = negative_snr,
+    heavy_motion: float = 0.0,
 ) -> tuple[keras.Model, float]:
     """`shapes` are the (windows, samples) of the batches, in a cycle."""
     warm_up = steps // 100
     rate = keras.optimizers.schedules.CosineDecay(
         peak_rate / 30, steps - warm_up, alpha=0.01, warmup_target=peak_rate, warmup_steps=warm_up
     )
-    model.compile(Soap(rate, weight_decay=0.04, global_clipnorm=10), negative_snr, jit_compile=False)
+    model.compile(Soap(rate, weight_decay=0.04, global_clipnorm=10), loss, jit_compile=False)
     mixer = replace(
         training_mixer(space, min(SIMULATED_LEADS, steps)), holds_gaps=isinstance(model, LiveModel)
     )
+    mixer = replace(mixer, heavy_motion=heavy_motion)
     folder = space.work / f"{model.name}-seed{seed}-{steps}steps"
     seconds = fit_resumably(
         model, lambda step: mixer.dataset(shapes, seed, step), steps, folder, 1000, _validation(space)

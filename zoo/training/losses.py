@@ -13,13 +13,14 @@ def _power(x: Tensor) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-def negative_snr(clean: Tensor, estimate: Tensor) -> Tensor:
+def negative_snr(clean: Tensor, estimate: Tensor, penalty: Tensor = 0.0) -> Tensor:
     """Each window's error in dB below the batch's mean power, levelling off at -30 dB.
 
     Its gradient is that of the mean SNR. The floor keeps near-perfect and silent windows from taking over.
+    `penalty` counts as further error, as a share of that power.
     """
     power = ops.mean(_power(clean)) + _TINY
-    return 10 * ops.log10(_power(estimate - clean) / power + 1e-3)
+    return 10 * ops.log10(_power(estimate - clean) / power + penalty + 1e-3)
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
