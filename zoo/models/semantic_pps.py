@@ -19,7 +19,8 @@ class SplitOffset(keras.layers.Layer):
     """
 
     def call(self, block: Tensor) -> tuple[Tensor, Tensor]:
-        recorded = ops.sign(ops.max(ops.abs(block), axis=2, keepdims=True))  # as padding is not
+        # 0 on padding. A comparison, since TFLite Micro has no sign operator.
+        recorded = ops.cast(ops.max(ops.abs(block), axis=2, keepdims=True) > 0, "float32")
         count = ops.maximum(ops.sum(recorded, axis=1, keepdims=True), 1.0)
         mean = recorded * (ops.sum(block, axis=1, keepdims=True) / count)
         part, whole = (ops.sum(ops.square(x), axis=(1, 2), keepdims=True) for x in (mean, block))
