@@ -110,12 +110,16 @@ class EcgMixer:
     sample_rate: float
     holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
     heavy_motion: float = 0.0  # the share of noisy windows given over to electrode motion at -15 to -4 dB
+    faint_hum: float = 0.0  # the share of leads with hum 20 dB or more below them, which is to be left alone
+
+    def _hum(self, window: _Window, device_rate: float, highest: float) -> Array:
+        return window.hum(device_rate) * _log_uniform(window.rng, 0.2 if self.faint_hum else 0.1, highest)
 
     def _heart(self, window: _Window) -> tuple[Array, Array]:
         """The clean lead, and the wander that it was recorded with."""
         rng = window.rng
         group = self.hearts[rng.choice(len(self.hearts), p=[share for _, share in self.hearts])][0]
-        spectrum = window.spectrum_of(group[rng.integers(len(group))], 1.35, rng.choice([0, 3]))
+        spectrum = window.spectrum_of(group[int(rng.integers(len(group)))], 1.35, rng.choice([0, 3]))
         if window.chance(0.15):
             spectrum = fft.rfft(window.trace(spectrum) * window.swell(0.15, 2))
         slow = 1 / (1 + (window.hz / 0.5) ** 8)
@@ -162,7 +166,7 @@ class EcgMixer:
         if window.chance(0.12):
             noise += _unit(self._synthetic_noise(window)) * _log_uniform(rng, 0.03, 0.7)
         if window.chance(0.1):
-            noise += window.hum(device_rate) * _log_uniform(rng, 0.1, 8)
+            noise += self._hum(window, device_rate, 8)
         if window.chance(0.04):
             noise += window.pops()
         return noise
@@ -173,10 +177,13 @@ class EcgMixer:
         device_rate = rng.choice([100, 125, 128, 130, 200]) if window.chance(0.12) else 1000
         clean, wander = self._heart(window)
         draw = rng.random()
+        if self.faint_hum and window.chance(self.faint_hum):
+            clean = clean + window.hum(device_rate) * rng.uniform(0.02, 0.14)
+            draw *= window.chance(0.7)  # many such recordings are otherwise good
         if draw < 0.12:  # a good recording, which must come back as it is
             noisy = clean + wander
         elif draw < 0.14:
-            noisy = clean + wander + window.hum(device_rate) * _log_uniform(rng, 0.1, 5)
+            noisy = clean + wander + self._hum(window, device_rate, 5)
         else:
             if draw < 0.165:  # no heart at all
                 clean, wander = 0 * clean, 0 * wander

@@ -82,7 +82,8 @@ def _schedule(
     rng: np.random.Generator, rhythm: str, seconds: float, interval: float
 ) -> list[tuple[float, int]]:
     """Each beat's time and shape: 0 is the dominant one, 1 to 3 are ventricular."""
-    beats, now, run = [], -rng.uniform(1, 2), 0
+    beats: list[tuple[float, int]] = []
+    now, run = -rng.uniform(1, 2), 0
     ectopy = (
         rng.uniform(0.03, 0.35) if rhythm == "ectopic" else rng.choice([0, 0, 0.06]) * (rhythm != "sinus")
     )

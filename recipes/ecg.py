@@ -10,18 +10,19 @@ from denoisezoo.training.qrs_loss import qrs_envelope_loss
 
 # The odd lengths teach the ends of recordings, and the short ones short recordings.
 SHAPES = [*[(16, 4096)] * 8, (16, 3400), *[(16, 4096)] * 8, (24, 1500), (16, 3900), (32, 500)]
-STEPS, MOTION_STEPS = 37_000, 3000  # in all, and of the last stage
+STEPS, MOTION_STEPS = 37_500, 3500  # in all, and of the last stage
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
-    """A long stage on all noises, then a short one that keeps beats standing under heavy motion."""
+    """A long stage on all noises, then a short one for heavy motion and for good recordings."""
     last = steps * MOTION_STEPS // STEPS
     model, seconds = train_on_mixtures(
         ecg_unet(SAMPLE_RATE, name="ecg"), SHAPES, 2.5e-3, space, seed, steps - last
     )
     if last:
         loss = qrs_envelope_loss(SAMPLE_RATE, weight=0.5)
-        seconds += train_on_mixtures(model, SHAPES, 3e-4, space, seed + 1, last, loss, heavy_motion=0.25)[1]
+        shares = {"heavy_motion": 0.27, "faint_hum": 0.25}
+        seconds += train_on_mixtures(model, SHAPES, 5e-4, space, seed + 1, last, loss, **shares)[1]
     return model, seconds
 
 

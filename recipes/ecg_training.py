@@ -62,9 +62,9 @@ def train_on_mixtures(
     seed: int,
     steps: int,
     loss: Callable[[Tensor, Tensor], Tensor] = negative_snr,
-    heavy_motion: float = 0.0,
+    **shares: float,
 ) -> tuple[keras.Model, float]:
-    """`shapes` are the (windows, samples) of the batches, in a cycle."""
+    """`shapes` are the (windows, samples) of the batches, in a cycle. `shares` set those of `EcgMixer`."""
     warm_up = steps // 100
     rate = keras.optimizers.schedules.CosineDecay(
         peak_rate / 30, steps - warm_up, alpha=0.01, warmup_target=peak_rate, warmup_steps=warm_up
@@ -73,7 +73,7 @@ def train_on_mixtures(
     mixer = replace(
         training_mixer(space, min(SIMULATED_LEADS, steps)), holds_gaps=isinstance(model, LiveModel)
     )
-    mixer = replace(mixer, heavy_motion=heavy_motion)
+    mixer = replace(mixer, **shares)  # type: ignore[arg-type]
     folder = space.work / f"{model.name}-seed{seed}-{steps}steps"
     seconds = fit_resumably(
         model, lambda step: mixer.dataset(shapes, seed, step), steps, folder, 1000, _validation(space)

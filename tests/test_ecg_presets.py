@@ -46,9 +46,10 @@ def test_hum_larger_than_the_signal_goes(preset, mains, rate):
 
 @pytest.mark.parametrize(("rhythm", "bpm"), [*((r, None) for r in RHYTHMS), ("sinus", 30), ("sinus", 220)])
 def test_an_abnormal_rhythm_is_kept_as_it_is(rhythm, bpm):
-    lead = heart(rhythm=rhythm, bpm=bpm)
-    assert snr_db(lead, dz.denoise(lead, "ecg", 250)) > 22
-    assert snr_db(lead, dz.denoise(lead + white(lead, 6), "ecg", 250)) > 12
+    raw, lead = dz.datasets.simulate_ecg(40, 250, 9000, rhythm, bpm).signal, heart(rhythm=rhythm, bpm=bpm)
+    inner = slice(750, -750)  # the reference's own filter rings at the ends
+    assert snr_db(lead[inner], dz.denoise(raw, "ecg", 250)[inner]) > 30
+    assert snr_db(lead[inner], dz.denoise(raw + white(lead, 6), "ecg", 250)[inner]) > 13
 
 
 @both

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yields a function that advances the bar by so much."""
     if not sys.stderr.isatty():
         yield lambda amount: None

@@ -44,7 +44,7 @@ class LiveModel(keras.Model):
         return clean, following
 
     def call(self, signal: Tensor) -> Tensor:
-        batch, length, last = *ops.shape(signal)[:2], signal[:, -1:]
+        (batch, length, _), last = ops.shape(signal), signal[:, -1:]
         extra = self.lookahead + (self.frame - (length + self.lookahead) % self.frame) % self.frame
         # The last sample is held, as `flush` holds it.
         held = ops.pad(signal - last, [[0, 0], [0, extra], [0, 0]]) + last

@@ -17,7 +17,11 @@ MOST_COLUMNS_OF_A_SHORT_SIGNAL = 16
 def checked_rate(sample_rate: Any, card: Card) -> float:
     if sample_rate is None:
         raise InputError("The sample rate is missing. Pass it in Hz, for example sample_rate=250.")
-    if isinstance(sample_rate, bool) or not isinstance(sample_rate, Real) or not 0 < sample_rate < math.inf:
+    if (
+        isinstance(sample_rate, bool)
+        or not isinstance(sample_rate, Real)
+        or not 0 < float(sample_rate) < math.inf
+    ):
         raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
     if card.rate_range:
         low, high = card.rate_range
@@ -39,7 +43,7 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
     if array.dtype.kind not in "iufc":
         held = "text" if array.dtype.kind in "US" else f"values of type {array.dtype}"
         raise InputError(f"The signal holds {held}. Pass an array of numbers, with NaN for missing samples.")
-    if np.ma.is_masked(signal):
+    if isinstance(signal, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(signal), np.nan, array)
     if array.ndim not in (1, 2):
         raise InputError(f"The signal has shape {array.shape}. Pass (samples,) or (samples, channels).")

@@ -52,7 +52,8 @@ _graphs: dict[str, Graph] = {}
 def preset_graph(preset: Preset) -> Graph:
     """The preset's graph. The last few stay open, which matters when files are many and short."""
     content, key = preset.read(TFLITE_FILE), preset.card.file_sha256[TFLITE_FILE]
-    graph = _graphs[key] = _graphs.pop(key, None) or Graph(content)
+    held = _graphs.pop(key, None)
+    graph = _graphs[key] = held or Graph(content)
     if graph.input_shapes[INPUT][2] != preset.card.channels:
         raise damaged(preset.folder, "its card and its model differ in channels")
     for stale in list(_graphs)[:-_CACHED_GRAPHS]:
