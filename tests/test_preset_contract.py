@@ -1,4 +1,4 @@
-"""What DESIGN promises of every preset, present and future."""
+"""What holds for every preset, present and future."""
 
 import json
 import shutil

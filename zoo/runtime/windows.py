@@ -10,7 +10,7 @@ import numpy as np
 from denoisezoo.runtime.blocks import Block
 
 # The kept part of a window, in samples and in contexts. Longer wastes less overlap; shorter stays in cache.
-SHORTEST_HOP, CONTEXTS_PER_HOP = 1 << 14, 20
+SHORTEST_HOP, CONTEXTS_PER_HOP = 1 << 12, 20
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:
