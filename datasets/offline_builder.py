@@ -1,5 +1,7 @@
 """What all the project's TFDS builders share."""
 
+import sys
+from contextlib import nullcontext
 from typing import Any
 
 import tensorflow_datasets as tfds
@@ -17,7 +19,8 @@ class OfflineBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
     def examples(self, split: str) -> list[dict[str, Any]]:
         """A whole split as NumPy, prepared on first use, in an order that does not change."""
         if not self.is_prepared():
-            with silenced():
+            # A terminal keeps TFDS's progress bars, since a download can be long.
+            with nullcontext() if sys.stderr.isatty() else silenced():
                 self.download_and_prepare(
                     download_config=tfds.download.DownloadConfig(try_download_gcs=False)
                 )

@@ -42,4 +42,5 @@ def start_tensorflow() -> None:
 
         tf.config.list_physical_devices()
     for name in ("tensorflow", "absl"):
-        logging.getLogger(name).setLevel(logging.ERROR)
+        # A filter, since exporting resets these loggers' levels.
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
