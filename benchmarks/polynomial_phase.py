@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 from collections.abc import Callable, Mapping
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,6 @@ PAGE = Path(__file__).parents[1] / "docs" / "polynomial_phase.md"
 PRESET, LIKELIEST, BOUND = "semantic_pps", "maximum likelihood", "Cramér-Rao bound"
 PAPER_F1 = (0.9762, 0.9852, 0.9851, 0.9895, 0.9908, 0.9926, 0.9934, 0.9940, 0.9945, 0.9951)
 THRESHOLDS = (0.2, 0.5, 0.8, 0.95)
-# The commands that compare variants train all seven, so they default to shorter runs.
-COMPARISON_STEPS = {"figure6": 400, "figure7": 400}
 SNRS = np.array(SNRS_DB)
 AVERAGED = SNRS >= -6
 
@@ -166,11 +163,8 @@ def figure7(study: Study) -> Outcome:
 
 
 def strategies(study: Study) -> Outcome:
-    signals = split_of(study.space, 2, "test")
-    gains = {s: scoring.gains_db(signals, scoring.denoised(study.denoiser(s), signals)) for s in STRATEGIES}
-    table = by_snr("gain, dB", gains, 1, with_mean=True)
-    column = ["validation", *(f"{study.validation_gain_db(name):.2f}" for name in STRATEGIES)]
-    return {"strategies": [[*row, cell] for row, cell in zip(table, column, strict=True)]}, None
+    rows = [[name, f"{study.validation_gain_db(name):.2f}"] for name in STRATEGIES]
+    return {"strategies": [["", "validation gain, dB"], *rows]}, None
 
 
 def orders(study: Study) -> Outcome:
@@ -236,15 +230,15 @@ def record(tables: Mapping[str, Table]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="+", choices=COMMANDS)
-    parser.add_argument("--steps", type=int, help="batches for each denoiser")
+    parser.add_argument("--steps", type=int, default=STEPS, help="batches for each denoiser")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="for checkpoints, data and plots")
     parser.add_argument("--update-docs", action="store_true", help="write the results into the docs page")
     arguments = parser.parse_args()
-    if arguments.steps is not None and arguments.steps < 1:
+    if arguments.steps < 1:
         parser.error("--steps must be 1 or more")
-    study_of = cache(partial(Study, Workspace(work=arguments.work)))
+    study = Study(Workspace(work=arguments.work), arguments.steps)
     for name in arguments.commands:
-        tables, figure = COMMANDS[name](study_of(arguments.steps or COMPARISON_STEPS.get(name, STEPS)))
+        tables, figure = COMMANDS[name](study)
         for table in tables.values():
             print(markdown(table), flush=True)
         if arguments.update_docs:
