@@ -110,6 +110,7 @@ class EcgMixer:
     sample_rate: float
     holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
     heavy_motion: float = 0.0  # the share of noisy windows given over to electrode motion at -15 to -4 dB
+    recorded_only: float = 0.0  # the share of the other noisy windows with recorded noise and nothing else
     faint_hum: float = 0.0  # the share of leads with hum 20 dB or more below them, which is to be left alone
 
     def _hum(self, window: _Window, device_rate: float, highest: float) -> Array:
@@ -158,6 +159,8 @@ class EcgMixer:
         if self.heavy_motion and window.chance(self.heavy_motion):
             motion = window.trace(window.spectrum_of(self.noises["em"], rng.choice([1.08, 1.5]), 2))
             return _unit(motion) * 10 ** (rng.uniform(4, 15) / 20)
+        if self.recorded_only and window.chance(self.recorded_only):
+            return _unit(self._recorded_noise(window)) * 10 ** (-rng.uniform(-8, 15) / 20)
         snr_db = rng.uniform(*[(-8, 14), (-18, -6), (12, 26)][rng.choice(3, p=[0.72, 0.2, 0.08])])
         noise = _unit(self._recorded_noise(window) if window.chance(0.8) else self._synthetic_noise(window))
         if window.chance(0.12):

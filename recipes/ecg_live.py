@@ -4,13 +4,15 @@ import keras
 
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.recipes.ecg_scores import score
-from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, train_on_mixtures
+from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
 from denoisezoo.recipes.recipe import Recipe, Workspace
+
+STAGES = [Stage(18_000, 3e-3)]
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
-    return train_on_mixtures(
-        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], 3e-3, space, seed, steps
+    return train_in_stages(
+        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], STAGES, space, seed, steps
     )
 
 
@@ -18,7 +20,7 @@ RECIPE = Recipe(
     card=CARD
     | {"description": "Cleans a lead as it arrives, under half a second late. Fits a microcontroller."},
     seed=1,
-    steps=18_000,
+    steps=sum(stage.steps for stage in STAGES),
     train=train,
     score=score,
 )

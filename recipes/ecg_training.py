@@ -1,20 +1,21 @@
 """The training that `ecg` and `ecg_live` share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import keras
 import numpy as np
 
 from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase, simulate_ecg
 from denoisezoo.datasets.ecg_mixing import EcgMixer, Source
-from denoisezoo.models.frames import Tensor
 from denoisezoo.models.live import LiveModel
 from denoisezoo.recipes.ecg_stress import Array, records, stress_set
 from denoisezoo.recipes.fitting import fit_resumably
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.losses import negative_snr
-from denoisezoo.training.soap import Soap
+from denoisezoo.training.qrs_loss import qrs_envelope_loss
+from denoisezoo.training.soap import annealed_soap
 
 SAMPLE_RATE = 250
 SIMULATED_LEADS, SIMULATED_S = 2000, 40  # with seeds from 0 up. Tests and the demo use later seeds
@@ -27,15 +28,29 @@ CARD = {
 }
 
 
-def training_mixer(space: Workspace, simulated_leads: int = SIMULATED_LEADS) -> EcgMixer:
-    def sources(builder: type) -> dict[str, Source]:
-        chosen = records(builder, "train", space)
-        return {r["record"].decode(): Source(r["signal"], float(r["sample_rate"])) for r in chosen}
+@dataclass(frozen=True)
+class Stage:
+    """One rise and fall of the learning rate."""
 
-    qt, arrhythmia = list(sources(QtDatabase).values()), list(sources(MitBihArrhythmia).values())
-    leads = (simulate_ecg(SIMULATED_S, SAMPLE_RATE, seed).signal for seed in range(simulated_leads))
-    simulated = [Source(lead.astype(np.float32)[:, None], SAMPLE_RATE) for lead in leads]
-    return EcgMixer([(qt, 0.47), (arrhythmia, 0.31), (simulated, 0.22)], sources(NoiseStress), SAMPLE_RATE)
+    steps: int
+    peak_rate: float
+    envelope_weight: float = 0.0  # of `qrs_envelope_loss`
+    mixing: Mapping[str, float] = field(default_factory=dict)  # shares for `EcgMixer`
+    hearts: tuple[float, float, float] = (0.47, 0.31, 0.22)  # shares of `training_leads`
+
+
+def _sources(builder: type, space: Workspace) -> dict[str, Source]:
+    chosen = records(builder, "train", space)
+    return {r["record"].decode(): Source(r["signal"], float(r["sample_rate"])) for r in chosen}
+
+
+def training_leads(space: Workspace, simulated: int) -> list[list[Source]]:
+    """QT records, arrhythmia records and simulated leads."""
+    leads = (simulate_ecg(SIMULATED_S, SAMPLE_RATE, seed).signal for seed in range(simulated))
+    return [
+        *(list(_sources(builder, space).values()) for builder in (QtDatabase, MitBihArrhythmia)),
+        [Source(lead.astype(np.float32)[:, None], SAMPLE_RATE) for lead in leads],
+    ]
 
 
 def _validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
@@ -54,28 +69,27 @@ def _validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
     return validate
 
 
-def train_on_mixtures(
+def train_in_stages(
     model: keras.Model,
     shapes: Sequence[tuple[int, int]],
-    peak_rate: float,
+    stages: Sequence[Stage],
     space: Workspace,
     seed: int,
     steps: int,
-    loss: Callable[[Tensor, Tensor], Tensor] = negative_snr,
-    **shares: float,
 ) -> tuple[keras.Model, float]:
-    """`shapes` are the (windows, samples) of the batches, in a cycle. `shares` set those of `EcgMixer`."""
-    warm_up = steps // 100
-    rate = keras.optimizers.schedules.CosineDecay(
-        peak_rate / 30, steps - warm_up, alpha=0.01, warmup_target=peak_rate, warmup_steps=warm_up
-    )
-    model.compile(Soap(rate, weight_decay=0.04, global_clipnorm=10), loss, jit_compile=False)
-    mixer = replace(
-        training_mixer(space, min(SIMULATED_LEADS, steps)), holds_gaps=isinstance(model, LiveModel)
-    )
-    mixer = replace(mixer, **shares)  # type: ignore[arg-type]
-    folder = space.work / f"{model.name}-seed{seed}-{steps}steps"
-    seconds = fit_resumably(
-        model, lambda step: mixer.dataset(shapes, seed, step), steps, folder, 1000, _validation(space)
-    )
+    """`shapes` are the (windows, samples) of the batches, in a cycle. The stages shrink to `steps` in all."""
+    planned = np.cumsum([0, *(stage.steps for stage in stages)])
+    leads, validate, seconds = training_leads(space, min(SIMULATED_LEADS, steps)), _validation(space), 0.0
+    noises = _sources(NoiseStress, space)
+    for index, (stage, count) in enumerate(zip(stages, np.diff(planned * steps // planned[-1]), strict=True)):
+        if not count:
+            continue
+        weight = stage.envelope_weight
+        loss = qrs_envelope_loss(SAMPLE_RATE, weight) if weight else negative_snr
+        model.compile(annealed_soap(stage.peak_rate, int(count)), loss, jit_compile=False)
+        hearts = list(zip(leads, stage.hearts, strict=True))
+        mixer = EcgMixer(hearts, noises, SAMPLE_RATE, isinstance(model, LiveModel), **stage.mixing)
+        folder = space.work / f"{model.name}-seed{seed + index}-{count}steps"
+        batches_from = partial(mixer.dataset, shapes, seed + index)
+        seconds += fit_resumably(model, batches_from, int(count), folder, 1000, validate)
     return model, seconds

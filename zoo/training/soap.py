@@ -81,3 +81,12 @@ class Soap(keras.optimizers.Optimizer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"beta_1": self.beta_1, "beta_2": self.beta_2, "refresh": self.refresh}
+
+
+def annealed_soap(peak_rate: float, steps: int, weight_decay: float = 0.04) -> Soap:
+    """SOAP whose rate rises for a hundredth of `steps`, then falls along a cosine to a hundredth."""
+    warm_up = steps // 100
+    rate = keras.optimizers.schedules.CosineDecay(
+        peak_rate / 30, steps - warm_up, alpha=0.01, warmup_target=peak_rate, warmup_steps=warm_up
+    )
+    return Soap(rate, weight_decay=weight_decay, global_clipnorm=10)
