@@ -29,6 +29,7 @@ from denoisezoo.runtime.stateful import run_whole
 LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
+    "scores",
     "context",  # at least: the faint end of a long reach escapes measurement
 )
 
