@@ -31,7 +31,7 @@ class Settings:
     overwrite: bool = False
 
 
-def _recordings_in(folder: Path, skipped: Sequence[Path]) -> tuple[list[Path], int]:
+def recordings_in(folder: Path, skipped: Sequence[Path]) -> tuple[list[Path], int]:
     """The main files of the recordings under a folder, and how many files belong to none."""
     found, others = [], 0
     for parent, folders, files in os.walk(folder):
@@ -64,7 +64,7 @@ def plan(inputs: Sequence[Path], output: str, plot: Path | None) -> tuple[list[J
     relative: dict[Path, tuple[Path, Path]] = {}  # by real path: as given, and its place under the output
     for path in inputs:
         if path.is_dir():
-            found, count = _recordings_in(path, [target.resolve()])
+            found, count = recordings_in(path, [target.resolve()])
             relative |= {file.resolve(): (file, file.relative_to(path)) for file in found}
             others += count
         else:

@@ -1,7 +1,7 @@
 """A recording: the samples chosen from a file, with their rate, unit and gaps."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -128,6 +128,19 @@ class Recording:
             ) from error
         self._scales(card)
 
+    def stretches(self, card: Card) -> Iterator[tuple[slice, Any, NDArray[Any]]]:
+        """Between gaps: the rows, their places on an even grid, and the grid's samples in the card's unit."""
+        scales = self._scales(card)
+        for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(self.signal)]):
+            samples = self.signal[start:stop] * scales if card.unit else self.signal[start:stop]
+            slots: Any = slice(None)
+            if self.slots is not None:
+                slots, rows = self.slots[start:stop] - self.slots[start], samples
+                has_samples = np.isfinite(rows).any(axis=1)
+                samples = np.full((slots[-1] + 1, rows.shape[1]), np.nan, rows.dtype)
+                samples[slots[has_samples]] = rows[has_samples]
+            yield slice(start, stop), slots, samples
+
     def denoise(
         self,
         preset: PresetName,
@@ -143,19 +156,12 @@ class Recording:
         scales, clean = self._scales(card), np.empty_like(self.signal)
         # One track at a time, since a stretch may have fewer rows than there are leads.
         width = 1 if card.traits.is_complex else card.channels
-        for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(clean)]):
-            noisy = self.signal[start:stop] * scales if card.unit else self.signal[start:stop]
-            slots: Any = slice(None)
-            if self.slots is not None:
-                slots, rows = self.slots[start:stop] - self.slots[start], noisy
-                has_samples = np.isfinite(rows).any(axis=1)
-                noisy = np.full((slots[-1] + 1, rows.shape[1]), np.nan, rows.dtype)
-                noisy[slots[has_samples]] = rows[has_samples]
+        for rows, slots, noisy in self.stretches(card):
             for first in range(0, clean.shape[1], width):
-                part, share = slice(first, first + width), (stop - start) * width / clean.size
+                part, share = slice(first, first + width), (rows.stop - rows.start) * width / clean.size
                 advance = partial(_advance, progress, share) if progress else None
                 result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
-                clean[start:stop, part] = result[slots] / scales[part]
+                clean[rows, part] = result[slots] / scales[part]
         clean[~np.isfinite(self.signal)] = np.nan
         if card.unit and card.channels > GYRO_AXES:
             clean[:, GYRO_AXES:] = self.signal[:, GYRO_AXES:]
