@@ -110,6 +110,11 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise InputError(f"{folder} holds something other than a preset. Choose another folder.")
     if held:
         check_free(folder, overwrite)
+    above = next(parent for parent in folder.resolve().parents if parent.exists())
+    if not above.is_dir() or not os.access(above, os.W_OK | os.X_OK):
+        raise InputError(
+            f"{folder} cannot be made, as {above} is not a writable folder. Choose another place."
+        )
 
 
 def preset(

@@ -16,6 +16,8 @@ from denoisezoo.card import Scores
 from denoisezoo.export.preset_folder import check_destination
 from denoisezoo.progress import progress_bar
 
+_TUNED = "Fine-tuned on a user's data. Before that:"
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -24,12 +26,18 @@ class Measure:
     unit: str
     higher_is_better: bool
     least_gain: float  # anything less is no better
+    worthless: float | None = None  # a score that takes no denoising, and has to be beaten too
 
     def gain(self, before: float, after: float) -> float:
         return after - before if self.higher_is_better else before - after
 
+    def is_better(self, before: float, after: float) -> bool:
+        bars = [before] if self.worthless is None else [before, self.worthless]
+        return all(self.gain(bar, after) >= self.least_gain for bar in bars)
 
-SNR = Measure("held_out_snr_db", "Held-out SNR", "dB", higher_is_better=True, least_gain=0.1)
+
+# Silence scores 0 dB, and it is what a model learns from references that belong to other recordings.
+SNR = Measure("held_out_snr_db", "Held-out SNR", "dB", higher_is_better=True, least_gain=0.1, worthless=1.0)
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Outcome:
 
     @property
     def is_better(self) -> bool:
-        return self.measure.gain(self.before, self.after) >= self.measure.least_gain
+        return self.measure.is_better(self.before, self.after)
 
     def __str__(self) -> str:
         rows = {"before": self.before, "after": self.after, **self.baselines}
@@ -71,8 +79,8 @@ class Outcome:
         lines += [f"  {name:{width}} {figure:8.2f}" for name, figure in rows.items()]
         if not self.is_better:
             lines.append(
-                "The result is no better than the preset, so the folder keeps the weights that training "
-                "started from. More data may help, if the references are right."
+                "The result is no better, so the folder keeps the weights that training started from. "
+                "Check that the references belong to the recordings; if they do, more data may help."
             )
         return "\n".join([*lines, f"Wrote {self.folder}"])
 
@@ -85,13 +93,16 @@ class _KeepBest(keras.callbacks.Callback):
         self.job, self.report = job, report
         self.best, self.weights = start, job.model.get_weights()
         self.steps = self.stale = 0
+        self.record: float | None = None  # since training began: it often starts with a dip
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         job, score = self.job, self.job.score(self.job.model)
         self.steps, self.stale = self.steps + self.params["steps"], self.stale + 1
         self.report(f"  step {self.steps:,}: {score:.2f} {job.measure.unit}")
         if job.measure.gain(self.best, score) > 0:
-            self.best, self.weights, self.stale = score, job.model.get_weights(), 0
+            self.best, self.weights = score, job.model.get_weights()
+        if self.record is None or job.measure.gain(self.record, score) > 0:
+            self.record, self.stale = score, 0
         self.model.stop_training = self.stale >= job.patience or math.isnan(score)
 
 
@@ -141,6 +152,8 @@ def run(
     if outcome.is_better:
         origin = card.recipe.get("name") or card.recipe.get("fine_tuned_from")
         stated["training_data"] = f"Fine-tuned on {job.data}. Before that: {card.training_data}"
+        if not card.description.startswith(_TUNED):
+            stated["description"] = f"{_TUNED} {card.description}".strip()
         stated["recipe"] = {
             "fine_tuned_from": origin,
             "seed": job.seed,

@@ -17,8 +17,13 @@ class LeastSquaresFilter:
     offset: NDArray[np.float64]
 
     @classmethod
-    def fit(cls, pairs: Sequence[tuple[NDArray[Any], NDArray[Any]]], taps: int) -> "LeastSquaresFilter":
-        """Solves the Wiener-Hopf equations over (noisy, clean) recordings, each (samples, channels)."""
+    def fit(
+        cls, pairs: Sequence[tuple[NDArray[Any], NDArray[Any]]], taps: int, ridge: float = 0
+    ) -> "LeastSquaresFilter":
+        """Solves the Wiener-Hopf equations over (noisy, clean) recordings, each (samples, channels).
+
+        `ridge` is white noise as a share of the input's power. It tames the gain in bands that hold nothing.
+        """
         channels = pairs[0][0].shape[1]
         both = [np.hstack(pair, dtype=np.float64) for pair in pairs]
         mean = np.concatenate(both).mean(axis=0)
@@ -33,6 +38,7 @@ class LeastSquaresFilter:
         lags = np.arange(taps) - taps // 2
         gram = products[lags[:, None] - lags, :, :channels].swapaxes(1, 2).reshape(taps * channels, -1)
         gram[np.diag_indices_from(gram)] *= 1 + 1e-12
+        gram[np.diag_indices_from(gram)] += ridge * gram.diagonal().mean()
         kernel = linalg.solve(gram, products[lags, :, channels:].reshape(len(gram), -1), assume_a="pos")
         kernel = kernel.reshape(taps, channels, -1)
         return cls(kernel, mean[channels:] - mean[:channels] @ kernel.sum(axis=0))

@@ -1,0 +1,156 @@
+"""The figures of docs/fine_tuning.md.
+
+python benchmarks/fine_tuning.py ecg-id|fit|noise --data FOLDER
+python benchmarks/fine_tuning.py presets [NAME ...]
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+import zipfile
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import denoisezoo as dz
+from denoisezoo.cli.printing import print_scores, print_table
+from denoisezoo.datasets.ecg_id import SAMPLE_RATE, TEST_PERSONS, EcgId
+from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.recipes.adversarial_tasks import ecg_id_task
+from denoisezoo.recipes.ecg_stress import Array, stress_set
+from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.scoring import snr_db
+
+if TYPE_CHECKING:
+    import keras
+
+RATE = 250
+INTERFERENCES = ("railway hum", "stimulator", "tremor", "sweep")
+
+
+def command(*arguments: object) -> None:
+    before = os.times()
+    subprocess.run(["denoisezoo", *map(str, arguments)], check=True)
+    spent = np.subtract(os.times(), before)
+    print(
+        f"{arguments[0]} took {spent[2] + spent[3]:.0f} CPU seconds, {spent[4]:.0f} s by the clock\n",
+        flush=True,
+    )
+
+
+def ecg_id(space: Workspace, scratch: Path) -> None:
+    """The documented commands, on every record of the persons who are not for testing."""
+    with zipfile.ZipFile(space.data / f"{EcgId.ARCHIVE}.zip") as archive:
+        archive.extractall(scratch)
+    train, test, tuned = scratch / EcgId.ARCHIVE, scratch / "test", scratch / "ecg_id"
+    test.mkdir()
+    for person in TEST_PERSONS:
+        (train / f"Person_{person:02}").rename(test / f"Person_{person:02}")
+    columns = "--noisy-columns", "ECG I", "--clean-columns", "ECG I filtered"
+    command("finetune", "ecg", train, *columns, "-o", tuned)
+    command("evaluate", tuned, test, *columns)
+    for preset in ("ecg", tuned):
+        figure = ecg_id_task(space).snr_db(partial(dz.denoise, preset=preset, sample_rate=SAMPLE_RATE))[
+            "test"
+        ]
+        print(f"{Path(preset).name} by the paper's protocol: {figure:.2f} dB")
+
+
+def interference(kind: str, samples: int, rng: np.random.Generator) -> Array:
+    """Of unit power. None of these is in the presets' training data."""
+
+    def phase(hz: float, wander: float) -> Array:
+        drift = np.sin(2 * np.pi * (rng.uniform(0.05, 0.3) * np.arange(samples) / RATE + rng.random()))
+        return 2 * np.pi * (rng.random() + np.cumsum(hz * (1 + wander * drift)) / RATE)
+
+    match kind:
+        case "railway hum":
+            wave = np.sin(phase(16.7, 0.003))
+        case "stimulator":
+            wave = np.exp(60 * (np.cos(phase(rng.uniform(6, 9), 0)) - 1))
+        case "tremor":
+            wave = np.sin(phase(rng.uniform(4, 6), 0.08)) * (1 + 0.5 * np.sin(phase(0.2, 0.3)))
+        case "sweep":
+            wave = np.sin(phase(18, 0.7))
+    return (wave - wave.mean()) / wave.std()
+
+
+def disturbed(clean: Array, kind: str, level_db: float, rng: np.random.Generator) -> Array:
+    waves = np.stack([interference(kind, len(clean), rng) for _ in clean.T], axis=1)
+    return clean + waves * clean.std(axis=0) * 10 ** (-level_db / 20)
+
+
+def hearts(space: Workspace) -> tuple[Array, Array]:
+    """Eight minutes from four QT validation records, and twelve from the other two, as 30 s columns."""
+    cuts = stress_set("qt", "validation", space).reference
+    return cuts[:, :48:3], cuts[:, 48:]
+
+
+def model_snr(model: "keras.Model", noisy: Array, clean: Array) -> float:
+    return snr_db(clean.T, model.predict_on_batch(noisy.T[..., None])[..., 0], axis=1).mean()
+
+
+def plain_fit(space: Workspace, scratch: Path) -> None:
+    (train, test), rows = hearts(space), []
+    for kind, level_db in zip(INTERFERENCES, (0, 0, 10, 10), strict=True):
+        rng, model = np.random.default_rng(0), dz.load("ecg")
+        noisy, unseen = (disturbed(clean, kind, level_db, rng) for clean in (train, test))
+        before, started = model_snr(model, unseen, test), time.process_time()
+        model.fit(dz.datasets.pairs(noisy, train, "ecg", sample_rate=RATE), epochs=10, verbose=0)
+        seconds, after = time.process_time() - started, model_snr(model, unseen, test)
+        rows.append([kind, str(level_db), *(f"{x:.1f}" for x in (before, after, after - before, seconds))])
+    print_table(["interference", "input, dB", "before", "after", "gain", "CPU seconds"], rows)
+
+
+def recorded_noise(space: Workspace, scratch: Path) -> None:
+    (train, test), rng, scores = hearts(space), np.random.default_rng(0), {}
+    noise = [0.2 * interference("stimulator", 10 * RATE, rng) for _ in range(12)]
+    unseen = disturbed(test, "stimulator", 0, rng)
+    for preset in ("ecg", "ecg_live"):
+        started = time.process_time()
+        outcome = dz.finetune(preset, scratch / preset, clean=list(train.T), noise=noise, sample_rate=RATE)
+        scores[preset] = {"CPU seconds": time.process_time() - started}
+        for name, one in {"before": preset, "after": outcome.folder}.items():
+            scores[preset][name] = snr_db(test, dz.denoise(unseen, one, RATE), axis=0).mean()
+    print_scores(scores)
+
+
+def every_preset(names: list[str], scratch: Path) -> None:
+    """40,000 simulated samples with a tone on top of their usual noise."""
+    for name in names or dz.presets():
+        card = dz.presets()[name]
+        noisy, clean = example_signal(card.kind, 40_000, card.sample_rate, seed=1)
+        tone = np.exp(2j * np.pi * 0.06 * np.arange(len(clean)))
+        noisy = (noisy.T + 0.5 * clean.std() * (tone if card.traits.is_complex else tone.real)).T
+        if card.channels > noisy[0].size and card.unit:
+            noisy = np.hstack([noisy, np.tile([0, 0, 9.8], (len(noisy), 1))])
+        started = time.process_time()
+        outcome = dz.finetune(name, scratch / name, noisy=noisy, clean=clean, sample_rate=card.sample_rate)
+        print(
+            f"{name}: {outcome.steps} steps, {time.process_time() - started:.0f} CPU seconds\n{outcome}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parts = {"ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=[*parts, "presets"])
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--data", type=Path)
+    options = parser.parse_args()
+    if options.part == "ecg-id" and not options.data:
+        parser.error("ecg-id needs --data")
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.part == "presets":
+            every_preset(options.names, Path(scratch))
+        else:
+            parts[options.part](Workspace(options.data), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
