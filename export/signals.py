@@ -12,7 +12,7 @@ from denoisezoo.datasets.example_signals import example_signal
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.recording import Recording
 from denoisezoo.runtime.blocks import Block, Grid, bridged, resampled
-from denoisezoo.runtime.checks import checked_rate, checked_signal, tracks
+from denoisezoo.runtime.checks import checked_rate, checked_signal, tracks, with_q
 from denoisezoo.runtime.levels import measure_level
 from denoisezoo.units import Unit, scale_to_model
 
@@ -82,7 +82,8 @@ def users_windows(signals: Any, card: Card, sample_rate: float | None, unit: Uni
             "is neither flat nor mostly missing. Pass typical noisy recordings, or none to use the simulator."
         )
     spread = np.linspace(0, len(found) - 1, min(len(found), MOST_WINDOWS)).astype(int)
-    return [
-        np.concatenate(list(resampled(bridged(part, level), *Grid.pair(len(part), *rates), card.channels)))
+    converted = (
+        resampled(bridged(part, level), *Grid.pair(len(part), *rates), card.channels)
         for part, level, *rates in (found[i] for i in spread)
-    ]
+    )
+    return [with_q(np.concatenate(list(blocks)), card) for blocks in converted]

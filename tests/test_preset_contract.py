@@ -19,7 +19,12 @@ unitless_presets = pytest.mark.parametrize("preset", [name for name, card in CAR
 
 
 def example(preset, samples=5001, rate=None):
-    return example_signal(CARDS[preset].kind, samples, rate or CARDS[preset].sample_rate, seed=7001)
+    card = CARDS[preset]
+    pair = example_signal(card.kind, samples, rate or card.sample_rate, seed=7001)
+    if card.channels != 6:
+        return pair
+    accelerometer = np.random.default_rng(0).normal([9.2, 0, -3.3], 0.3, (samples, 3))
+    return tuple(np.c_[gyro, accelerometer] for gyro in pair)
 
 
 def clean(signal, preset, rate=None, **options):
@@ -112,7 +117,10 @@ def test_load_gives_the_same_model_and_fit_improves_it(preset, tmp_path):
     target = 0.8 * truth  # something that no preset was trained to give
     model.fit(dz.datasets.pairs(noisy, target, preset, card.sample_rate), epochs=8, shuffle=False, verbose=0)
     folder = dz.export.preset(model, tmp_path / "mine")
-    assert snr_db(target, dz.denoise(noisy, folder, card.sample_rate)) > snr_db(target, before) + 0.1
+    after = dz.denoise(noisy, folder, card.sample_rate)
+    # An accelerometer's columns only pass through.
+    target, before, after = (x.reshape(len(x), -1)[:, :3] for x in (target, before, after))
+    assert snr_db(target, after) > snr_db(target, before) + 0.1
     saved = json.loads((folder / "card.json").read_text())
     assert (saved["name"], saved["scores"], saved["licence"]) == ("mine", {}, card.licence)
 

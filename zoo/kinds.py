@@ -10,7 +10,7 @@ class Kind:
     unit: str | None  # None: any, since scaling the input scales the output
     rate_range: tuple[float, float] | None  # in Hz. None: any rate, and never resampled
     zero_baseline: bool = False  # the offset carries nothing and is not given back
-    is_complex: bool = False  # the model's two channels are I and Q
+    is_complex: bool = False  # the model's two channels are I and Q. A real signal is I, with Q at zero
 
 
 KINDS = {

@@ -18,7 +18,7 @@ STAGES = {"before": "#6b7280", "after": "#1d4ed8", "removed": "#c2410c"}
 MOST_COLUMNS = 3
 DETAIL_S, MOST_DETAIL_SAMPLES = 10, 20_000
 BINS = 1200  # about one to a pixel
-SPECTROGRAM_RANGE_DB = 35
+SPECTROGRAM_RANGE_DB, SPECTROGRAM_DETAIL = 35, 8192  # the latter in samples
 
 
 def check_plot_name(path: Path) -> None:
@@ -34,6 +34,13 @@ def _detail(removed: NDArray[Any], length: int) -> slice:
     return slice(start, start + length)
 
 
+def _loudest(clean: NDArray[Any], length: int) -> slice:
+    """The stretch that holds the most signal."""
+    windows = clean[: len(clean) // length * length].reshape(-1, length)
+    start = int(np.nansum(np.abs(np.diff(windows)), axis=1).argmax()) * length
+    return slice(start, start + length)
+
+
 def _trace(axes: Axes, values: NDArray[Any], first: int, per_unit: float, colour: str) -> None:
     """Every sample, or where they outnumber the pixels by far, the band between their extremes."""
     if len(values) <= 1.5 * MOST_DETAIL_SAMPLES:
@@ -44,25 +51,50 @@ def _trace(axes: Axes, values: NDArray[Any], first: int, per_unit: float, colour
     axes.fill_between((first + starts) / per_unit, low, high, color=colour, linewidth=0.4)
 
 
-def _spectrogram(values: NDArray[Any]) -> NDArray[np.float64]:
-    """In dB, shape (frequencies, frames), from minus to plus half the rate."""
+def spectrogram(values: NDArray[Any]) -> NDArray[np.float64]:
+    """In dB, shape (frequencies, frames): up to half the rate, from 0 if real and from minus half if complex.
+
+    Where frames outnumber the pixels, each column is the mean power of its own, so that no call is skipped.
+    """
+    from scipy import fft
+
     width = int(np.clip(3 * len(values) ** 0.5, 4, 256))
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(values, width // 2), width)
-    frames = np.nan_to_num(frames[:: len(frames) // BINS + 1]) * np.hanning(width)
-    return 20 * np.log10(np.abs(np.fft.fftshift(np.fft.fft(frames, 256), axes=1)).T + 1e-300)
+    padded = np.pad(np.nan_to_num(values, nan=0, posinf=0, neginf=0), width // 2)
+    peak = float(np.abs(padded).max()) or 1.0
+    frames = np.lib.stride_tricks.sliding_window_view(padded, width)
+    frames = frames[:: min(len(frames) // BINS + 1, width // 2)]
+    transform, bins = (fft.fft, 256) if np.iscomplexobj(values) else (fft.rfft, 512)
+    window, per_column = np.hanning(width + 2)[1:-1], len(frames) // (2 * BINS) + 1
+    columns = [
+        (np.abs(transform(frames[at : at + per_column] / peak * window, bins)) ** 2).mean(axis=0)
+        for at in range(0, len(frames), per_column)
+    ]
+    power = np.fft.fftshift(columns, axes=1) if np.iscomplexobj(values) else np.array(columns)
+    return 10 * np.log10(power.T + 1e-300) + 20 * np.log10(peak)
+
+
+def _centred(values: NDArray[Any]) -> NDArray[Any]:
+    """Without the offset, which would outshine everything else in a spectrogram."""
+    known = np.isfinite(values)
+    return values - values[known].mean() if known.any() else values
 
 
 def _draw(
-    panels: Sequence[Axes], stages: list[NDArray[Any]], span: slice, rate: float, unit_s: float
+    panels: Sequence[Axes],
+    stages: list[NDArray[Any]],
+    span: slice,
+    rate: float,
+    unit_s: float,
+    spectral: bool,
 ) -> None:
     parts = [stage[span] for stage in stages]
     limits = span.start / rate / unit_s, span.stop / rate / unit_s
-    if np.iscomplexobj(parts[0]):
-        images = [_spectrogram(part) for part in parts]
+    if spectral:
+        images = [spectrogram(_centred(part)) for part in parts]
         top = images[0].max()
         for axes, image in zip(panels, images, strict=True):
             look: dict[str, Any] = {"origin": "lower", "aspect": "auto", "cmap": "magma"}
-            extent = (*limits, -rate / 2, rate / 2)
+            extent = (*limits, -rate / 2 if np.iscomplexobj(parts[0]) else 0, rate / 2)
             axes.imshow(image, extent=extent, vmin=top - SPECTROGRAM_RANGE_DB, vmax=top, **look)
         return
     for axes, part, colour in zip(panels, parts, STAGES.values(), strict=True):
@@ -82,11 +114,15 @@ def before_after_figure(
     unit: str | None = None,
     title: str = "",
     breaks: Sequence[int] = (),
+    kind: str | None = None,
 ) -> Figure:
-    """Three panels a column. A long signal is drawn whole, with ten seconds of it enlarged on the right."""
+    """Three panels a column. A long signal is drawn whole, with a stretch of it enlarged on the right."""
     before, after = (np.asarray(x).reshape(len(np.asarray(x)), -1) for x in (noisy, clean))
+    spectral = kind == "chirp" or np.iscomplexobj(before)
     samples, shown = len(before), min(before.shape[1], MOST_COLUMNS)
-    length = int(np.clip(DETAIL_S * sample_rate, 100, MOST_DETAIL_SAMPLES))
+    length = (
+        SPECTROGRAM_DETAIL if spectral else int(np.clip(DETAIL_S * sample_rate, 100, MOST_DETAIL_SAMPLES))
+    )
     views = 2 if samples > 2 * length else 1
     figure = Figure(figsize=(12, 1.5 + 3.6 * shown), layout="constrained")
     grid = figure.subplots(3 * shown, views, squeeze=False, sharex="col")
@@ -97,11 +133,11 @@ def before_after_figure(
         stages = [np.where(np.isfinite(x[:, column]), x[:, column], np.nan) for x in (before, after)]
         stages.append(stages[0] - stages[1])
         whole, *enlarged = grid[3 * column : 3 * column + 3].T
-        _draw(whole, stages, slice(0, samples), sample_rate, unit_s)
+        _draw(whole, stages, slice(0, samples), sample_rate, unit_s, spectral)
         if enlarged:
-            detail = detail or _detail(stages[2], length)
-            _draw(enlarged[0], stages, detail, sample_rate, 1)
-        label = "Hz" if np.iscomplexobj(before) else unit
+            detail = detail or (_loudest(stages[1], length) if spectral else _detail(stages[2], length))
+            _draw(enlarged[0], stages, detail, sample_rate, 1, spectral)
+        label = "Hz" if spectral else unit
         for axes, stage in zip(whole, STAGES, strict=True):
             axes.set_ylabel(f"{stage} ({label})" if label else stage, parse_math=False)
             if len(breaks):
@@ -131,11 +167,12 @@ def plot_before_after(
     title: str = "",
     breaks: Sequence[int] = (),
     overwrite: bool = True,
+    kind: str | None = None,
 ) -> None:
-    """Signals are (samples,) or (samples, columns). Complex ones are drawn as spectrograms.
+    """Signals are (samples,) or (samples, columns). Complex ones, and the kind "chirp", become spectrograms.
 
     `breaks` are the rows that follow a gap in time.
     """
     check_plot_name(Path(path))
     with staged(Path(path), overwrite) as new:
-        before_after_figure(noisy, clean, sample_rate, names, unit, title, breaks).savefig(new, dpi=100)
+        before_after_figure(noisy, clean, sample_rate, names, unit, title, breaks, kind).savefig(new, dpi=100)

@@ -10,7 +10,7 @@ from pathlib import Path
 from denoisezoo.atomic import check_free
 from denoisezoo.errors import InputError
 from denoisezoo.recordings import formats
-from denoisezoo.recordings.reading import read
+from denoisezoo.recordings.reading import card_for, read
 from denoisezoo.recordings.summary import summary
 from denoisezoo.recordings.writing import write
 
@@ -113,7 +113,10 @@ def clean_file(
         # Not the file's name, which is often a person's.
         title = f"Cleaned with {Path(settings.preset).name}"
         signals = noisy.signal, clean.signal, noisy.required_rate()
-        plotting.plot_before_after(job.plot, *signals, noisy.columns, unit, title, breaks, settings.overwrite)
+        kind = card_for(settings.preset).kind
+        plotting.plot_before_after(
+            job.plot, *signals, noisy.columns, unit, title, breaks, settings.overwrite, kind
+        )
     written = " and ".join(str(path) for path in (job.target, job.plot) if path)
     return "\n  ".join([f"{job.source}: {summary(noisy)}", *notes, f"Wrote {written}"])
 

@@ -12,6 +12,7 @@ from denoisezoo.card import Card
 SPREAD_RANGE = (1e-6, 1e6)
 LARGEST_OFFSET = 100  # in spreads
 LARGEST_VALUE = 1e15  # a spike is cut here, so that no sum overflows
+_HIGHEST_PEAK, _LOWEST_SPREAD = 1e13, 1e-8  # how far a chirp is turned down to keep its peak whole
 _BLOCK, _SAMPLES = 1 << 17, 20_000
 
 
@@ -19,8 +20,9 @@ _BLOCK, _SAMPLES = 1 << 17, 20_000
 class Level:
     """The model sees `(signal - offset) * gain`."""
 
-    offset: float = 0.0
+    offset: float | NDArray[np.float64] = 0.0  # I and Q have one each
     gain: float = 1.0
+    keeps_offset: bool = False
 
     def to_model(self, block: NDArray[Any]) -> NDArray[np.float32]:
         """NaN and inf both become NaN."""
@@ -32,6 +34,10 @@ class Level:
 
     def from_model(self, block: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.divide(block, self.gain, dtype=np.float64)
+
+    def restored(self, block: NDArray[np.float32]) -> NDArray[np.float64]:
+        """The model's output in the signal's unit, and on its offset where the kind keeps that."""
+        return self.from_model(block) + self.offset if self.keeps_offset else self.from_model(block)
 
 
 def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
@@ -45,15 +51,39 @@ def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
     return np.concatenate([np.zeros(0), *parts], dtype=np.float64)
 
 
+def _gain(spread: float) -> float:
+    return 1.0 if SPREAD_RANGE[0] <= spread <= SPREAD_RANGE[1] or spread < 1e-300 else 1 / spread
+
+
+def _chirp_level(track: NDArray[Any]) -> Level:
+    """A clean pulse may stand in silence, rounding errors or its own tails, which all fool a median."""
+    channels = [_finite_sample(channel) for channel in track.T]
+    if not all(map(len, channels)):
+        return Level()
+    centres = np.array([np.median(values) for values in channels])
+    deviations = np.abs(np.concatenate([v[v != c] - c for v, c in zip(channels, centres, strict=True)]))
+    if not len(deviations):
+        return Level(centres, keeps_offset=True)
+    low, spread, high, top, peak = np.quantile(deviations, [0.25, 0.5, 0.75, 0.99, 1], method="lower")
+    if high / 1e6 > low:  # tails: no noise spreads over so many decades
+        spread = top
+    gain = _gain(float(spread))
+    if spread >= 1e-300:
+        gain = min(gain, max(_HIGHEST_PEAK / float(peak), _LOWEST_SPREAD / float(spread)))
+    is_large = np.abs(centres).max() / LARGEST_OFFSET > spread
+    return Level(centres if is_large else 0.0, gain, keeps_offset=True)
+
+
 def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
     """Medians decide, so that a spike has no say."""
     if card.unit is not None:
         return Level(gain=unit_scale)
+    if card.traits.is_complex:
+        return _chirp_level(track)
     values = _finite_sample(track)
     if not len(values):
         return Level()
     centre = float(np.median(values)) if card.traits.zero_baseline else 0.0
     deviations = np.abs(values[values != centre] - centre)
     spread = float(np.median(deviations)) if len(deviations) else 0.0
-    is_ordinary = SPREAD_RANGE[0] <= spread <= SPREAD_RANGE[1] or spread < 1e-300
-    return Level(centre if abs(centre) > LARGEST_OFFSET * spread else 0.0, 1.0 if is_ordinary else 1 / spread)
+    return Level(centre if abs(centre) > LARGEST_OFFSET * spread else 0.0, _gain(spread))
