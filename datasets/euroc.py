@@ -1,21 +1,18 @@
 """The IMU and ground truth of the EuRoC MAV dataset."""
 
 import os
-import re
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import tensorflow_datasets as tfds
-from numpy.typing import NDArray
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
+from denoisezoo.attitude import angular_rate
+from denoisezoo.datasets.asl_tables import read_tables
 from denoisezoo.datasets.offline_builder import OfflineBuilder
 from denoisezoo.errors import InputError
 
@@ -28,7 +25,6 @@ SEQUENCES = (
 # The split of Brossard et al. No shipped preset trains on these.
 TEST = ("MH_02_easy", "MH_04_difficult", "V1_01_easy", "V1_03_difficult", "V2_02_medium")
 IMU, TRUTH = "imu0", "state_groundtruth_estimate0"
-_TABLE = re.compile(rf"({'|'.join(SEQUENCES)})(?:\.zip)?/mav0/({IMU}|{TRUTH})/data\.csv$")
 
 
 def fold(*test: str) -> dict[str, str]:
@@ -36,58 +32,6 @@ def fold(*test: str) -> dict[str, str]:
     if not test or not set(test) < set(SEQUENCES):
         raise InputError(f"A fold tests on some of {', '.join(SEQUENCES)}, not on {list(test)}.")
     return {"train": "+".join(name for name in SEQUENCES if name not in test), "test": "+".join(test)}
-
-
-def angular_rate(attitude: Rotation, time_s: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Body-frame rate in rad/s at `time_s[1:-1]`, by a central difference, which has no lag."""
-    return (attitude[:-2].inv() * attitude[2:]).as_rotvec() / (time_s[2:] - time_s[:-2])[:, None]
-
-
-def _members(name: str, file: Path | IO[bytes]) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
-    """The path of each file in a zip, and in the zips of sequences inside it, with a way to open it."""
-    # A broken zip may have nothing to do with EuRoC. If it has, its sequences are reported missing.
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
-        for member in archive.namelist():
-            if Path(member).name in (f"{sequence}.zip" for sequence in SEQUENCES):
-                yield from _members(f"{name}/{member}", archive.open(member))
-            else:
-                yield f"{name}/{member}", lambda member=member: archive.open(member)  # type: ignore[misc]
-
-
-def _files(place: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
-    for folder, _, names in os.walk(place, followlinks=True):
-        if "data.csv" in names:
-            path = Path(folder, "data.csv")
-            yield path.as_posix(), lambda path=path: path.open("rb")  # type: ignore[misc]
-    for path in [place] if place.is_file() else sorted(place.rglob("*.zip")):
-        yield from _members(path.as_posix(), path)
-
-
-def _table(name: str, opened: Callable[[], IO[bytes]], columns: int) -> pd.DataFrame:
-    """The first `columns` values of each row, indexed by time in ns."""
-    try:
-        with opened() as file:
-            table = pd.read_csv(file, index_col=0, usecols=range(columns + 1)).astype(np.float64)
-        if len(table) < 4 or not np.isfinite(table).all(axis=None) or not (np.diff(table.index) > 0).all():
-            raise ValueError("rows are missing, incomplete or out of order")
-    except (ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{name} is damaged: {error}. Get it again from {HOMEPAGE}.") from error
-    return table
-
-
-def _read(place: Path) -> dict[tuple[str, str], pd.DataFrame]:
-    """Both tables of every sequence. Archives are read in place, since nearly all of each is images."""
-    tables = {}
-    for name, opened in _files(place):
-        if (match := _TABLE.search(name)) and (key := (match[1], match[2])) not in tables:
-            tables[key] = _table(name, opened, 6 if match[2] == IMU else 7)
-            if len(tables) == 2 * len(SEQUENCES):
-                return tables
-    missing = [name for name in SEQUENCES if not {(name, IMU), (name, TRUTH)} <= set(tables)]
-    raise InputError(
-        f"{place} has no whole copy of EuRoC's {', '.join(missing)}. Get the archives from {HOMEPAGE}, "
-        "and pass their folder with --data (source= in Python)."
-    )
 
 
 class Euroc(OfflineBuilder):
@@ -129,7 +73,8 @@ class Euroc(OfflineBuilder):
         )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        tables = _read(self._source or Path(dl_manager._manual_dir or self.data_dir))
+        place = self._source or Path(dl_manager._manual_dir or self.data_dir)
+        tables = read_tables(place, "EuRoC", HOMEPAGE, SEQUENCES, {IMU: 6, TRUTH: 7})
         return {s: self._generate_examples(s, tables[s, IMU], tables[s, TRUTH]) for s in SEQUENCES}
 
     def _generate_examples(

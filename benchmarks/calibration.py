@@ -1,0 +1,37 @@
+"""Leave-one-sequence-out attitude errors of `gyro_euroc`'s recipe, on its six training sequences.
+
+python benchmarks/calibration.py --data ARCHIVES
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from denoisezoo import calibration
+from denoisezoo.recipes import gyro_euroc
+from denoisezoo.recipes.recipe import Workspace
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--work", type=Path, default=Path("runs"))
+    parser.add_argument("--steps", type=int, default=150)
+    options = parser.parse_args()
+    flights, rows = gyro_euroc.flights(Workspace(options.data, options.work)), []
+    print(f"{'held out':16} {'model':>8} {'no rests':>8} {'linear':>8}")
+    for name in gyro_euroc.TRAIN:
+        log, others = flights[name], [flights[other] for other in gyro_euroc.TRAIN if other != name]
+        folder = options.work / f"gyro_euroc-without-{name}-{options.steps}steps"
+        model, _ = gyro_euroc.fit(others, folder, gyro_euroc.RECIPE.seed, options.steps)
+        whole = calibration.attitude_error(log, model)
+        model.errors.rest_bias.trust.assign([0])
+        linear = calibration.linear_calibration(others)(log.imu[:, :3])
+        rows.append([whole, calibration.attitude_error(log, model), log.error_deg(linear)])
+        print(f"{name:16}", *(f"{error:8.2f}" for error in rows[-1]), flush=True)
+    print(f"{'mean':16}", *(f"{error:8.2f}" for error in np.mean(rows, axis=0)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""The fixed calibration of a gyroscope: a matrix and an offset."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# An axis that turns at less than about this rate keeps its gain, since the data cannot show it.
+LEAST_TELLING_RAD_PER_S = 0.01
+
+
+@dataclass(frozen=True)
+class LinearCalibration:
+    matrix: NDArray[np.float64]
+    offset: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, gyro: NDArray[Any], truth: NDArray[Any]) -> "LinearCalibration":
+        """By least squares, from two (samples, 3) in rad/s."""
+        x, error = np.asarray(gyro, np.float64), np.subtract(truth, gyro, dtype=np.float64)
+        centred = x - x.mean(axis=0)
+        spread = centred.T @ centred / len(x) + LEAST_TELLING_RAD_PER_S**2 * np.eye(3)
+        change = np.linalg.solve(spread, centred.T @ error / len(x))
+        return cls(np.eye(3) + change, error.mean(axis=0) - x.mean(axis=0) @ change)
+
+    def __call__(self, gyro: NDArray[Any]) -> NDArray[np.float64]:
+        return gyro @ self.matrix + self.offset
