@@ -125,8 +125,12 @@ class Flatbuffer:
         # Interpreters without signatures go by position: the signal first, then the states in order.
         self.graph.inputs = [self.inputs[name] for name in sorted(self.inputs)]
         self.graph.outputs = [self.outputs[name] for name in sorted(self.outputs)]
-        self._drop_unused()
         self.model.description = description
+        return self.content()
+
+    def content(self) -> bytes:
+        """The file as edited, without what it no longer needs. This ends the editing."""
+        self._drop_unused()
         builder = _SharingBuilder()
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())

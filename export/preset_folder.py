@@ -20,6 +20,7 @@ from denoisezoo.export.conversion import (
     tflite_converter,
     with_default_length,
 )
+from denoisezoo.export.fusion import fused
 from denoisezoo.kinds import kind_named
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
@@ -30,6 +31,7 @@ LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
     "scores",
+    *("keeps_mean", "contexts_per_window"),
     "context",  # at least: the faint end of a long reach escapes measurement
 )
 
@@ -142,7 +144,7 @@ def preset(
         card = replace(card, frame=timing[0], lookahead=timing[1])
         endpoint = (streaming_endpoint if card.is_live else offline_endpoint)(model, channels)
         with tflite_converter(model, endpoint) as converter:
-            content = with_default_length(converter.convert(), card.frame or 1)
+            content = fused(with_default_length(converter.convert(), card.frame or 1))
         graph: measures.Model = Graph(content)
         if card.is_live:
             graph = partial(run_whole, Graph(content), model.frame, model.lookahead)
