@@ -38,7 +38,7 @@ class EcgFrontEnd(keras.layers.Layer):
         """The filters are constants."""
 
     def call(self, lead: Tensor) -> tuple[Tensor, Tensor]:
-        valid = pad_to_multiple(ops.ones_like(lead), self.multiple)
+        valid = pad_to_multiple(ops.clip(lead, 1, 1), self.multiple)  # LiteRT is slow at `ones_like`
         lead = pad_to_multiple(lead, self.multiple)
         wander = self.wander(lead, valid)
         level = lead - wander

@@ -9,15 +9,10 @@ from keras import ops
 from numpy.typing import NDArray
 
 from denoisezoo.models.frames import Tensor
-from denoisezoo.models.live import with_history
+from denoisezoo.models.live import rows, with_history
 
 FRAME, NOTCH_TAPS, MEMORY = 32, 96, 24  # the last in frames
 LARGEST_FEATURE = 8.0  # bounds the range that int8 must cover
-
-
-def rows(x: Tensor, channels: int) -> Tensor:
-    """The same values as (batch, 1, time, channels)."""
-    return ops.reshape(x, (ops.shape(x)[0], 1, -1, channels))
 
 
 def _fitted_taps(cycles: NDArray, weight: NDArray, wanted: NDArray, taps: int) -> NDArray[np.float64]:

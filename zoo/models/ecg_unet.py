@@ -47,19 +47,19 @@ class EcgBackEnd(layers.Layer):
         return lead_shape
 
 
-def _small() -> keras.initializers.Initializer:
+def small_start() -> keras.initializers.Initializer:
     return keras.initializers.VarianceScaling(0.1)
 
 
-def _residual(x: Tensor) -> Tensor:
+def residual_block(x: Tensor) -> Tensor:
     width = x.shape[-1]
     hidden = layers.Conv1D(width, 3, padding="same", activation="relu", kernel_initializer="he_normal")(x)
-    return x + layers.Conv1D(width, 3, padding="same", kernel_initializer=_small())(hidden)
+    return x + layers.Conv1D(width, 3, padding="same", kernel_initializer=small_start())(hidden)
 
 
 def _attended(x: Tensor, stride: int) -> Tensor:
     similar = LocalAttention(ATTENTION_BLOCK // stride, 32)(layers.LayerNormalization()(x))
-    return x + layers.Conv1D(x.shape[-1], 3, padding="same", kernel_initializer=_small())(similar)
+    return x + layers.Conv1D(x.shape[-1], 3, padding="same", kernel_initializer=small_start())(similar)
 
 
 def ecg_unet(
@@ -78,15 +78,15 @@ def ecg_unet(
     x = layers.Conv1D(widths[0], 3, padding="same")(Regroup(3 * stride)(features))
     skips = []
     for level, width in enumerate(widths[1:]):
-        x = _residual(x)
+        x = residual_block(x)
         if stride << level in attend_at:
             x = _attended(x, stride << level)
         skips.append(x)
         x = layers.Conv1D(width, 1)(Regroup(2 * widths[level])(x))
-    x = _residual(_residual(x))
+    x = residual_block(residual_block(x))
     for level, skip in reversed(list(enumerate(skips))):
-        x = _residual(skip + Regroup(widths[level])(layers.Conv1D(2 * widths[level], 1)(x)))
+        x = residual_block(skip + Regroup(widths[level])(layers.Conv1D(2 * widths[level], 1)(x)))
         if stride << level in attend_at:
-            x = _residual(_attended(x, stride << level))
+            x = residual_block(_attended(x, stride << level))
     output = Regroup(2)(layers.Conv1D(2 * stride, 3, padding="same", kernel_initializer="zeros")(x))
     return keras.Model(lead, EcgBackEnd(name="back_end")(lead, features, scale, output), name=name)

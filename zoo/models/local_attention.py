@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor, regroup
+from denoisezoo.models.frames import Tensor
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
@@ -27,11 +27,11 @@ class LocalAttention(keras.layers.Layer):
             projection.build(input_shape)
 
     def _with_neighbours(self, x: Tensor) -> Tensor:
-        # Three pads and one plain slice: the gradients of three strided slices cost more than the attention.
-        blocks = regroup(x, self.block * self.width)
-        joined = ops.concatenate([ops.pad(blocks, [[0, 0], [2 - i, i], [0, 0]]) for i in range(3)], axis=-1)
-        joined = ops.slice(joined, (0, 1, 0), (*ops.shape(blocks)[:2], joined.shape[-1]))
-        return ops.reshape(joined, (-1, 3 * self.block, self.width))
+        # Plain slices: the gradients of strided ones cost more than the attention.
+        batch, length = ops.shape(x)[:2]
+        padded = ops.pad(x, [[0, 0], [self.block, self.block], [0, 0]])
+        shifted = (ops.slice(padded, (0, i * self.block, 0), (batch, length, self.width)) for i in range(3))
+        return ops.concatenate([ops.reshape(part, (-1, self.block, self.width)) for part in shifted], axis=1)
 
     def call(self, x: Tensor) -> Tensor:
         query = ops.reshape(self.query(x) * self.width**-0.5, (-1, self.block, self.width))

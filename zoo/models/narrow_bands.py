@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from denoisezoo.models.frames import Tensor, regroup
 
-FRAME = 32
+FRAME, MOMENTS = 32, 5
 
 
 def _cubic(t: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -18,6 +18,18 @@ def _cubic(t: NDArray[np.float64]) -> NDArray[np.float64]:
     t = np.abs(t)
     inner, outer = (t * t - 1) * (t - 2) / 2, -(t - 1) * (t - 2) * (t - 3) / 6
     return np.where(t < 1, inner, np.where(t < 2, outer, 0))
+
+
+def _as_cascade(kernel: NDArray[np.float64]) -> list[NDArray[np.float32]]:
+    """Kernels that in turn do what one of (frames, FRAME, bands) does.
+
+    With one band, a convolution leaves most lanes of a vector unit idle. A low-pass is so smooth within a
+    frame that a few of the frame's moments carry all that it needs.
+    """
+    if kernel.shape[2] > 1:
+        return [kernel.astype("float32")]
+    moments = np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, FRAME), MOMENTS - 1))[0]
+    return [moments[None].astype("float32"), (moments.T @ kernel).astype("float32")]
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
@@ -53,9 +65,9 @@ class NarrowBands(keras.layers.Layer):
             for wave in (np.cos, np.sin) if centre else (np.cos,):
                 analysis.append(low_pass * wave(2 * np.pi * centre * lag))
                 synthesis.append(between * wave(2 * np.pi * centre * offset) * (2 if centre else 1))
-        self._analysis = np.stack(analysis, -1).reshape(2 * reach + 1, FRAME, -1).astype("float32")
+        self._analysis = _as_cascade(np.stack(analysis, -1).reshape(2 * reach + 1, FRAME, -1))
         self._synthesis = np.stack(synthesis, 1).astype("float32")
-        self._coverage = low_pass.reshape(-1, FRAME, 1).astype("float32")
+        self._coverage = _as_cascade(low_pass.reshape(-1, FRAME, 1))
 
     @property
     def context(self) -> int:
@@ -63,8 +75,11 @@ class NarrowBands(keras.layers.Layer):
         return (self.reach + 3) * FRAME
 
     def call(self, signal: Tensor, valid: Tensor) -> Tensor:
-        bands = ops.conv(regroup(signal, FRAME), self._analysis, padding="same")
-        coverage = ops.conv(regroup(valid, FRAME), self._coverage, padding="same")
+        bands, coverage = regroup(signal, FRAME), regroup(valid, FRAME)
+        for kernel in self._analysis:
+            bands = ops.conv(bands, kernel, padding="same")
+        for kernel in self._coverage:
+            coverage = ops.conv(coverage, kernel, padding="same")
         # Past the end the coverage passes through zero. No real sample draws on those frames.
         bands = bands / ops.maximum(coverage, 1e-4)
         first, last = bands[:, :1], bands[:, -1:]
