@@ -11,10 +11,13 @@ if TYPE_CHECKING:
     from denoisezoo.datasets.ecg_id import EcgId as EcgId
     from denoisezoo.datasets.euroc import Euroc as Euroc
     from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
+    from denoisezoo.datasets.mixed import mixtures as mixtures
     from denoisezoo.datasets.noise_stress import NoiseStress as NoiseStress
     from denoisezoo.datasets.paired import pairs as pairs
     from denoisezoo.datasets.polynomial_phase import PolynomialPhase as PolynomialPhase
+    from denoisezoo.datasets.qt_beats import QtBeats as QtBeats
     from denoisezoo.datasets.qt_database import QtDatabase as QtDatabase
+    from denoisezoo.datasets.tum_vi import TumVi as TumVi
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
@@ -24,7 +27,10 @@ __all__, __getattr__, __dir__ = lazy_names(
         "MitBihArrhythmia": "mit_bih_arrhythmia",
         "NoiseStress": "noise_stress",
         "PolynomialPhase": "polynomial_phase",
+        "QtBeats": "qt_beats",
         "QtDatabase": "qt_database",
+        "TumVi": "tum_vi",
+        "mixtures": "mixed",
         "pairs": "paired",
     },
     before=start_tensorflow,

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from denoisezoo.datasets.stepwise import stepwise
+
 if TYPE_CHECKING:
     import tensorflow as tf
 
@@ -213,15 +215,5 @@ class EcgMixer:
         return pairs.transpose(1, 0, 2)[..., None]
 
     def dataset(self, shapes: Sequence[tuple[int, int]], seed: int, first_step: int = 0) -> "tf.data.Dataset":
-        """Endless batches that cycle through `shapes`, each (windows, samples).
-
-        A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would.
-        """
-        import tensorflow as tf
-
-        def mixed(step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            pair = tf.numpy_function(lambda step: self.batch(seed, int(step), shapes), [step], tf.float32)
-            pair = tf.ensure_shape(pair, (2, None, None, 1))
-            return pair[0], pair[1]
-
-        return tf.data.Dataset.counter(first_step).map(mixed).prefetch(2)
+        """Endless batches that cycle through `shapes`, each (windows, samples)."""
+        return stepwise(lambda step: self.batch(seed, step, shapes), first_step)

@@ -41,17 +41,19 @@ class PhysioNetBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[
     def url(cls) -> str:
         return f"https://physionet.org/static/published-projects/{cls.PROJECT}/{cls.ARCHIVE}.zip"
 
-    def _info(self) -> tfds.core.DatasetInfo:
-        features = {
+    def _features(self) -> dict[str, Any]:
+        return {
             "record": tfds.features.Text(),
             "signal": tfds.features.Tensor(shape=(None, 2), dtype=np.float32, encoding="bytes", doc="mV"),
             "sample_rate": np.float32,
             "beats": tfds.features.Sequence({"sample": np.int64, "symbol": tfds.features.Text()}),
         }
+
+    def _info(self) -> tfds.core.DatasetInfo:
         return tfds.core.DatasetInfo(
             builder=self,
             description=self.DESCRIPTION,
-            features=tfds.features.FeaturesDict(features),
+            features=tfds.features.FeaturesDict(self._features()),
             homepage=f"https://physionet.org/content/{self.PROJECT}/1.0.0/",
             citation=self.CITATION,
             license="Open Data Commons Attribution License 1.0",
