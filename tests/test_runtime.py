@@ -23,8 +23,9 @@ def test_windows_give_what_the_whole_signal_gives(samples, context, alignment, b
         return (smoothed + np.arange(len(window)) % alignment)[:, None]
 
     pieces = (signal[at : at + block] for at in range(0, samples, block))
-    with mock.patch.multiple(windows, SHORTEST_HOP=7, CONTEXTS_PER_HOP=0.5):
-        joined = np.concatenate(list(windows.windowed(model, pieces, context, alignment, threads)))
+    card = dz.Card("mine", "ecg", 250, alignment=alignment, context=context, contexts_per_window=0.5)
+    with mock.patch.object(windows, "SHORTEST_HOP", 7):
+        joined = np.concatenate(list(windows.windowed(model, pieces, card, threads)))
     np.testing.assert_allclose(joined, model(signal), atol=1e-4)
 
 

@@ -27,11 +27,13 @@ class Card:
     unit: str | None = None  # None: any
     description: str = ""
     above_band: str = "removed"  # what becomes of content above half of `sample_rate`
+    keeps_mean: bool = False  # the graph keeps each channel's mean, so resampling and gaps must not move it
     training_data: str = "not stated"
     licence: str = "not stated"
     recipe: dict[str, Any] = field(default_factory=dict)  # name, seed, training_seconds
     scores: Scores = field(default_factory=dict)
     alignment: int = 1024  # a shift by this much only shifts the output, so windows start on its multiples
+    contexts_per_window: int = 20  # more waste less on overlap, and fewer take less memory
     channels: int = 1
     context: int = 0  # on either side, that can reach an output sample
     parameters: int = 0
@@ -72,7 +74,7 @@ class Card:
             raise ValueError(f"unknown kind {self.kind!r}")
         if not 0 < self.sample_rate < float("inf") or len(self.rate_range or (0, 0)) != 2:
             raise ValueError("impossible sample rate")
-        for name, least in {"alignment": 1, "channels": 1, "context": 0}.items():
+        for name, least in {"alignment": 1, "contexts_per_window": 1, "channels": 1, "context": 0}.items():
             if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
                 raise ValueError(f"impossible {name}")
         if not all(isinstance(part, dict) for part in (self.recipe, self.scores, self.file_sha256)):

@@ -10,7 +10,7 @@ from denoisezoo.models.gabor import BINS
 from denoisezoo.models.semantic_pps import region_model
 from denoisezoo.progress import progress_bar
 from denoisezoo.runtime.blocks import Block, bridged
-from denoisezoo.runtime.checks import checked_signal, tracks
+from denoisezoo.runtime.checks import checked_signal, tracks, with_q
 from denoisezoo.runtime.levels import measure_level
 from denoisezoo.runtime.windows import windowed
 
@@ -18,7 +18,7 @@ from denoisezoo.runtime.windows import windowed
 def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDArray[np.float32]:
     """The probability that each point of the Gabor transform belongs to the signal. It loads TensorFlow.
 
-    Complex (samples,) gives (samples, 128), and (samples, channels) gives (samples, channels, 128). Bin k is
+    (samples,) gives (samples, 128), and (samples, channels) gives (samples, channels, 128). Bin k is
     at k/128 of the sample rate, in the order of `numpy.fft.fftfreq`. Missing samples come back as NaN.
     """
     model = load(preset)
@@ -33,12 +33,12 @@ def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDAr
     region = np.empty((len(noisy), noisy[0].size, BINS), np.float32)
 
     def run(window: Block) -> Block:
-        return finder.predict_on_batch(window[None])[0]
+        return finder.predict_on_batch(with_q(window, card)[None])[0]
 
     with progress_bar("Finding the region", noisy.size) as advance:
         for channel, track in enumerate(tracks(noisy, card)):
             blocks, stop = bridged(track, measure_level(track, card, 1.0)), 0
-            for block in windowed(run, blocks, card.context, card.alignment, threads=1):
+            for block in windowed(run, blocks, card, threads=1):
                 region[stop : (stop := stop + len(block)), channel] = block
                 advance(len(block))
     region = region.reshape(*noisy.shape, BINS)

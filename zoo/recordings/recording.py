@@ -14,9 +14,8 @@ from denoisezoo.card import Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.source import Gap, Replaced, Source
-from denoisezoo.units import M_PER_S2, Unit, scale_to_model
+from denoisezoo.units import GYRO_AXES, M_PER_S2, Unit, scale_to_model
 
-GYRO_AXES = 3
 
 
 def _advance(progress: Callable[[float], None], share: float, done: float) -> None:

@@ -43,7 +43,7 @@ def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
             before[channel] = inside[-1]
             known = np.r_[inside, after[channel]]
             known = known[(known >= 0) & (known < len(track))]
-            heights = level.to_model(track[known, channel])
+            heights = level.to_model(track[known])[:, channel]
             values[missing] = np.interp(start + np.flatnonzero(missing), known, heights) if len(known) else 0
         yield block
 

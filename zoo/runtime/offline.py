@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from denoisezoo.card import Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.runtime.blocks import BLOCK, Grid, bridged, resampled
-from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks
-from denoisezoo.runtime.graph import Graph, preset_graph
+from denoisezoo.runtime.blocks import BLOCK, Block, Grid, bridged, resampled
+from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks, with_q
+from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.runtime.levels import measure_level
 from denoisezoo.runtime.streaming import Stream
 from denoisezoo.runtime.windows import windowed
-from denoisezoo.units import Unit, scale_to_model
+from denoisezoo.units import GYRO_AXES, Unit, scale_to_model
 
 MOST_DEFAULT_THREADS = 4  # each holds a window's tensors
+FASTEST_TURN = 1e4  # rad/s. A larger value is a glitch, whose rounding must not reach other samples
 
 
 def usable_cores() -> int:
@@ -31,14 +32,36 @@ def _streamed(track: NDArray[Any], live: Stream) -> Iterator[NDArray[Any]]:
     yield live.flush()
 
 
-def _windowed(
-    track: NDArray[Any], graph: Graph, card: Card, rate: float, unit_scale: float, threads: int
+def windowed_track(
+    track: NDArray[Any],
+    graph: Callable[[Block], Block],
+    card: Card,
+    rate: float,
+    unit_scale: float,
+    threads: int,
 ) -> Iterator[NDArray[np.float64]]:
+    """One of `tracks` through a model that takes whole windows, in blocks at the track's own rate."""
     level = measure_level(track, card, unit_scale)
     own, model = Grid.pair(len(track), rate, card.sample_rate if card.rate_range else rate)
     noisy = resampled(bridged(track, level), own, model, card.channels)
-    clean = windowed(graph, noisy, card.context, card.alignment, threads)
-    return map(level.from_model, resampled(clean, model, own, card.channels))
+
+    def run(window: Block) -> Block:
+        return graph(with_q(window, card))[:, : track.shape[1]]
+
+    clean = windowed(run, noisy, card, threads)
+    return map(level.restored, resampled(clean, model, own, card.channels))
+
+
+def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -> None:
+    """Gives one channel its mean back, in place."""
+    total, count = 0.0, 0
+    for start in range(0, len(noisy), BLOCK):
+        before, after = noisy[start : start + BLOCK].astype(float), clean[start : start + BLOCK]
+        finite = np.isfinite(before)
+        if np.abs(before[finite]).max(initial=0) * abs(unit_scale) > FASTEST_TURN:
+            return
+        total, count = total + (before - after)[finite].sum(), count + int(finite.sum())
+    clean += total / max(count, 1)
 
 
 def denoise(
@@ -74,15 +97,22 @@ def denoise(
     clean = np.empty(noisy.shape, result_type(noisy))
     graph = preset_graph(found)
     parts = list(zip(tracks(noisy, card), tracks(clean, card), strict=True))
+    has_accelerometer = card.unit is not None and card.channels > GYRO_AXES
     for source, target in parts:
         if card.is_live:
             blocks = _streamed(source, Stream(found, rate, unit))
         else:
-            blocks = _windowed(source, graph, card, rate, unit_scale, threads)
+            blocks = windowed_track(source, graph, card, rate, unit_scale, threads)
         start = 0
         for block in blocks:
             span = slice(start, start := start + len(block))
             target[span] = np.where(np.isfinite(source[span]), block, np.nan)
+            if has_accelerometer:
+                given = source[span, GYRO_AXES:]
+                target[span, GYRO_AXES:] = np.where(np.isfinite(given), given, np.nan)
             if progress:
                 progress(len(block) / len(source) / len(parts))
+        if card.keeps_mean and not card.is_live:
+            for before, after in zip(source.T, target.T, strict=True):
+                _restore_mean(before, after, unit_scale)
     return clean

@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
+from denoisezoo.card import Card
 from denoisezoo.runtime.blocks import Block
 
-# The kept part of a window, in samples and in contexts. Longer wastes less overlap; shorter stays in cache.
-SHORTEST_HOP, CONTEXTS_PER_HOP = 1 << 12, 20
+SHORTEST_HOP = 1 << 12  # the kept part of a window
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:
@@ -28,11 +28,13 @@ def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block
 
 
 def windowed(
-    model: Callable[[Block], Block], blocks: Iterable[Block], context: int, alignment: int, threads: int
+    model: Callable[[Block], Block], blocks: Iterable[Block], card: Card, threads: int
 ) -> Iterator[Block]:
     """What `model` gives on all blocks joined. Each window has its full context, so joins leave no trace."""
-    margin = math.ceil(context / alignment) * alignment
-    hop = math.ceil(max(SHORTEST_HOP, CONTEXTS_PER_HOP * context) / alignment) * alignment
+    margin, hop = (
+        math.ceil(samples / card.alignment) * card.alignment
+        for samples in (card.context, max(SHORTEST_HOP, card.contexts_per_window * card.context))
+    )
 
     def run(window: Block, kept: slice) -> Block:
         return model(window)[kept]
