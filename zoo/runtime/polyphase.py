@@ -6,15 +6,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-ZERO_CROSSINGS, KAISER_BETA = 10, 6.0
+FEWEST_CROSSINGS, MOST_CROSSINGS, KAISER_BETA = 5, 10, 6.0  # of the sinc, on either side
 
 
 class Polyphase:
     """`up` samples out for every `down` in, whatever the chunking. The time before the first holds it."""
 
-    def __init__(self, up: int, down: int, channels: int) -> None:
+    def __init__(self, up: int, down: int, channels: int, crossings: int = MOST_CROSSINGS) -> None:
         self._up, self._down = up, down
-        self.reach = reach_of(up, down)
+        self.reach = reach_of(up, down, crossings)
         lag = np.arange(-self.reach, self.reach + 1) - np.arange(up)[:, None] / up
         window = np.i0(KAISER_BETA * np.sqrt(1 - (lag / (self.reach + 1)) ** 2))
         taps = np.sinc(lag * min(up / down, 1)) * window
@@ -38,6 +38,11 @@ class Polyphase:
         return np.einsum("nct,nt->nc", windows[starts], self._taps[phases])
 
 
-def reach_of(up: int, down: int) -> int:
+def crossings_for(model_delay: int) -> int:
+    """A model that is quick to answer gets a resampler that is too, at the price of a softer band edge."""
+    return min(max(model_delay, FEWEST_CROSSINGS), MOST_CROSSINGS)
+
+
+def reach_of(up: int, down: int, crossings: int) -> int:
     """Input samples on either side that an output sample draws on."""
-    return 0 if up == down else math.ceil(ZERO_CROSSINGS * max(down / up, 1))
+    return 0 if up == down else math.ceil(crossings * max(down / up, 1))

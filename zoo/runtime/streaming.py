@@ -12,7 +12,7 @@ from denoisezoo.errors import InputError
 from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks
 from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.runtime.levels import Level
-from denoisezoo.runtime.polyphase import Polyphase, reach_of
+from denoisezoo.runtime.polyphase import Polyphase, crossings_for, reach_of
 from denoisezoo.runtime.stateful import StatefulRun
 from denoisezoo.units import Unit, scale_to_model
 
@@ -22,9 +22,15 @@ _PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory
 class _Track:
     """The columns that the model takes together, each block (samples, channels)."""
 
-    def __init__(self, ratio: Fraction, run: StatefulRun, channels: int, gain: float, centred: bool) -> None:
+    def __init__(
+        self, ratio: Fraction, crossings: int, run: StatefulRun, channels: int, gain: float, centred: bool
+    ) -> None:
         up, down = ratio.as_integer_ratio()
-        self._stages = (Polyphase(up, down, channels), run, Polyphase(down, up, channels))
+        self._stages = (
+            Polyphase(up, down, channels, crossings),
+            run,
+            Polyphase(down, up, channels, crossings),
+        )
         self._level, self._needs_offset = Level(gain=gain), centred
         self._last = np.zeros((1, channels), np.float32)
         self._ready, self._missing = np.zeros((0, channels), np.float32), np.zeros((0, channels), bool)
@@ -57,11 +63,15 @@ class Stream:
             raise InputError(f"{card.name} looks too far ahead to run as a stream. {advice}.")
         self._graph, self._timing = preset_graph(preset), (card.frame, card.lookahead)
         self._gain = scale_to_model(unit, card)
+        rate = checked_rate(sample_rate, card)
+        is_near = abs(rate / card.sample_rate - 1) <= card.traits.rate_slack
         # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
-        self._ratio = Fraction(card.sample_rate / checked_rate(sample_rate, card)).limit_denominator(1000)
+        self._ratio = Fraction(1 if is_near else card.sample_rate / rate).limit_denominator(1000)
         up, down = self._ratio.as_integer_ratio()
-        at_model_rate = card.lookahead + card.frame - 1 + reach_of(down, up)
-        self.delay: int = reach_of(up, down) + math.ceil(at_model_rate / self._ratio)
+        model_delay = card.lookahead + card.frame - 1
+        self._crossings = crossings_for(model_delay)
+        at_model_rate = model_delay + reach_of(down, up, self._crossings)
+        self.delay: int = reach_of(up, down, self._crossings) + math.ceil(at_model_rate / self._ratio)
         self._restart()
 
     def _restart(self) -> None:
@@ -107,7 +117,9 @@ class Stream:
 
     def _new_track(self) -> _Track:
         run = StatefulRun(self._graph, *self._timing)
-        return _Track(self._ratio, run, self.card.channels, self._gain, self.card.traits.zero_baseline)
+        return _Track(
+            self._ratio, self._crossings, run, self.card.channels, self._gain, self.card.traits.zero_baseline
+        )
 
 
 def stream(preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None) -> Stream:
