@@ -1,5 +1,6 @@
 """Causal models whose state is explicit, so that one graph serves training, whole recordings and streams."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,11 @@ from keras import ops
 from denoisezoo.models.frames import Tensor
 
 
+def rows(x: Tensor, channels: int) -> Tensor:
+    """The same values as (batch, 1, time, channels)."""
+    return ops.reshape(x, (ops.shape(x)[0], 1, -1, channels))
+
+
 def with_history(x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     """`x` behind the steps before it, and the next state. Tensors are (batch, 1, time, channels).
 
@@ -16,6 +22,20 @@ def with_history(x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     """
     joined = ops.concatenate([state, x], axis=2)
     return joined, joined[:, :, -state.shape[2] :]
+
+
+def running_mean(x: Tensor, state: Tensor, memory: int) -> tuple[Tensor, Tensor]:
+    """The exponential mean of `x` with a time constant of `memory` steps, and the next state.
+
+    A loop over time would not export, so the sum's reach doubles until what is left is below float32's
+    precision. A chunk of one step, as on a microcontroller, takes one round.
+    """
+    kept, shift = 1 - 1 / memory, 1
+    total = ops.concatenate([state, x * (1 - kept)], axis=2)
+    while shift < min(total.shape[2] or math.inf, 20 * memory):
+        total += kept**shift * ops.pad(total, [[0, 0], [0, 0], [shift, 0], [0, 0]])[:, :, :-shift]
+        shift *= 2
+    return total[:, :, 1:], total[:, :, -1:]
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
@@ -43,7 +63,8 @@ class LiveModel(keras.Model):
         clean, *following = self.core([chunk, *states])
         return clean, following
 
-    def call(self, signal: Tensor) -> Tensor:
+    def call(self, signal: Tensor, training: bool = False) -> Tensor:
+        """Keras hands `training` on to the layers, but `fit` passes it only to a model that names it."""
         (batch, length, _), last = ops.shape(signal), signal[:, -1:]
         extra = self.lookahead + (self.frame - (length + self.lookahead) % self.frame) % self.frame
         # The last sample is held, as `flush` holds it.

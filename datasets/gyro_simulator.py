@@ -1,0 +1,194 @@
+"""Angular motion, and the errors that a gyroscope adds to it. NumPy only. Rates are in rad/s."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from denoisezoo.errors import InputError
+
+Array = NDArray[np.float64]
+Rng = np.random.Generator
+FULL_SCALE = 35.0  # 2,000 deg/s
+MOST_SAMPLES = 10**8
+TONES_HZ, WANDER_HZ, WANDER = (15, 80), (0.02, 0.2), 0.1
+
+
+def log_uniform(rng: Rng, low: float, high: float) -> float:
+    return low * (high / low) ** rng.random()
+
+
+def shaped_noise(rng: Rng, samples: int, sample_rate: float, gain: Callable[[Array], Array]) -> Array:
+    """Gaussian noise of unit spread whose amplitude spectrum is `gain(hz)`."""
+    # A short cut of slow noise is not itself of unit spread, so at least 8 s are made.
+    length = 1 << int(max(samples, 8 * sample_rate, 2) - 1).bit_length()
+    spectrum = gain(np.fft.rfftfreq(length, 1 / sample_rate))
+    noise = np.fft.irfft(spectrum * rng.normal(size=2 * len(spectrum)).view(complex))
+    return noise[:samples] / noise.std()
+
+
+def _drifting(rng: Rng, time_s: Array, knots_hz: float) -> Array:
+    """A smooth random curve of about unit size."""
+    position = time_s * knots_hz + rng.random()
+    knots, at = rng.normal(size=int(position[-1]) + 2), position.astype(int)
+    return knots[at] + np.diff(knots)[at] * np.sin(np.pi / 2 * (position - at)) ** 2
+
+
+def _events(rng: Rng, time_s: Array, per_second: float) -> Array:
+    return rng.uniform(0, time_s[-1], 1 + rng.poisson(per_second * time_s[-1]))
+
+
+def _still(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    return np.zeros_like(time_s)
+
+
+def _smooth(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    corner, order = log_uniform(rng, 0.15, 10), log_uniform(rng, 2, 10)
+    motion = shaped_noise(
+        rng, len(time_s), sample_rate, lambda hz: (1 + (hz / corner) ** (2 * order)) ** -0.5
+    )
+    return (
+        log_uniform(rng, 0.05, 3)
+        * motion
+        * np.exp(max(rng.uniform(-0.5, 1), 0) * _drifting(rng, time_s, 0.5))
+    )
+
+
+def _periodic(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """Sway, gait, shaking and tremor."""
+    motion = np.zeros_like(time_s)
+    for _ in range(rng.integers(1, 4)):
+        size, unsteady = log_uniform(rng, 0.1, 8), rng.choice([0, 0.03, 0.1])
+        # Above 12 Hz, only its size tells motion from vibration.
+        highest = min(24 if size > 2 else 12, 0.4 * sample_rate)
+        hz = log_uniform(rng, 0.2, highest) if rng.random() < 0.6 else rng.uniform(0.2, highest)
+        phase = 2 * np.pi * np.cumsum(hz * np.exp(unsteady * _drifting(rng, time_s, 0.4))) / sample_rate
+        size, fall = size * np.exp(3 * unsteady * _drifting(rng, time_s, 0.5)), rng.uniform(1, 3)
+        for k in range(1, 1 + int(np.clip(12 // hz, 1, rng.choice([1, 8])))):
+            motion += size * k**-fall * np.sin(k * phase + rng.uniform(0, 2 * np.pi))
+    return motion
+
+
+def _turns(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """Separate turns of least jerk, with rests between them."""
+    motion, typical_s = np.zeros_like(time_s), log_uniform(rng, 0.1, 2)
+    for start in _events(rng, time_s, rng.uniform(0.1, 0.6) / max(typical_s, 0.3)):
+        seconds = typical_s * log_uniform(rng, 0.5, 2)
+        span = slice(*np.searchsorted(time_s, [start, start + seconds]))
+        part = (time_s[span] - start) / seconds
+        motion[span] += rng.normal() * (4 * part * (1 - part)) ** 2
+    return log_uniform(rng, 0.2, 12) * motion
+
+
+def _steps(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """A motor or turntable that changes speed, at once or along a ramp."""
+    change, level = np.zeros_like(time_s), 0.0
+    for start in np.sort(_events(rng, time_s, log_uniform(rng, 0.15, 1.5))):
+        first, ramp = int(start * sample_rate), int(np.ceil(log_uniform(rng, 0.001, 0.3) * sample_rate))
+        step = rng.normal() * (rng.random() < 0.7) - level
+        change[first : first + ramp] += step / ramp
+        level += step
+    return log_uniform(rng, 0.2, 10) * np.cumsum(change)
+
+
+def _impacts(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """Knocks and heel strikes: pulses of 5 to 80 ms, or ringing that dies within a few cycles."""
+    motion = np.zeros_like(time_s)
+    for start in _events(rng, time_s, log_uniform(rng, 0.15, 1.5)):
+        span = slice(*np.searchsorted(time_s, [start, start + 1.5]))
+        since, size = time_s[span] - start, rng.choice([-1, 1]) * log_uniform(rng, 0.4, 1.5)
+        if rng.random() < 0.5:
+            part = np.minimum(since / max(log_uniform(rng, 0.005, 0.08), 1.2 / sample_rate), 1)
+            motion[span] += size * np.sin(np.pi * part) ** rng.integers(1, 4)
+        else:
+            hz, decay_s = log_uniform(rng, 8, 70), log_uniform(rng, 0.01, 0.12)
+            motion[span] += size * np.exp(-since / decay_s) * np.sin(2 * np.pi * hz * since)
+    return log_uniform(rng, 0.5, 15) * motion
+
+
+MOTIONS = {
+    "still": _still,
+    "smooth": _smooth,
+    "periodic": _periodic,
+    "turns": _turns,
+    "steps": _steps,
+    "impacts": _impacts,
+}
+
+
+def tone(
+    rng: Rng, samples: int, sample_rate: float, hz: float, wander: float = WANDER, axes: int = 1
+) -> NDArray[np.float32]:
+    """(samples, axes) of amplitude 1. Its frequency swings by the share `wander`, and may alias.
+
+    The axes feel one source, each at a phase of its own.
+    """
+    time_s, swing_hz = np.arange(samples) / sample_rate, rng.uniform(*WANDER_HZ)
+    swing = np.cos(2 * np.pi * (swing_hz * time_s + rng.random())) / (2 * np.pi * swing_hz)
+    cycles = (hz * (time_s + wander * swing))[:, None] + rng.random(axes)
+    return np.sin((2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32))
+
+
+def _check_rate(sample_rate: float) -> None:
+    if not 1 <= sample_rate <= 1e5:
+        raise InputError(f"The simulator takes rates from 1 to 100,000 Hz, not {sample_rate} Hz.")
+
+
+def add_gyro_errors(
+    motion: ArrayLike,
+    sample_rate: float,
+    seed: int = 0,
+    *,
+    white: float = 0.03,
+    vibration: float = 0.2,
+    tones: int = 3,
+    count: float = 0.0,
+) -> Array:
+    """What a gyroscope would report of real or simulated `motion`, (samples,) or (samples, axes).
+
+    Args:
+        white: the spread of white noise.
+        vibration: the amplitude of each of `tones`, which lie at 15 to 80 Hz and wander by 10%.
+        count: the size of one count of the converter. 0 leaves the values unrounded.
+    """
+    _check_rate(sample_rate)
+    motion, rng = np.asarray(motion, np.float64), np.random.default_rng(seed)
+    if motion.ndim not in (1, 2) or not motion.size:
+        raise InputError(f"The motion has shape {motion.shape}. Pass (samples,) or (samples, axes).")
+    if not all(0 <= size < np.inf for size in (white, vibration, tones, count)):
+        raise InputError("white, vibration, tones and count must each be zero or a positive number.")
+    noisy = motion + rng.normal(0, white, motion.shape)
+    for hz in rng.uniform(*TONES_HZ, tones if vibration else 0):
+        noisy += vibration * tone(rng, len(motion), sample_rate, hz, axes=motion[0].size).reshape(
+            motion.shape
+        )
+    return np.round(noisy / count) * count if count else noisy
+
+
+@dataclass(frozen=True)
+class SimulatedGyro:
+    noisy: Array  # (samples, axes)
+    clean: Array
+
+
+def simulate_gyro(
+    seconds: float, sample_rate: float, seed: int = 0, motion: str = "smooth", axes: int = 3, **errors: float
+) -> SimulatedGyro:
+    """Motion from `MOTIONS`, or a sum such as "smooth+impacts", with `add_gyro_errors`' errors."""
+    _check_rate(sample_rate)
+    if not set(motion.split("+")) <= set(MOTIONS):
+        raise InputError(
+            f"There is no motion named {motion!r}. Choose from {', '.join(MOTIONS)}, or join them with +."
+        )
+    if axes < 1 or not 1 <= seconds * sample_rate <= MOST_SAMPLES / axes:
+        raise InputError(
+            f"Ask for 1 to {MOST_SAMPLES:,} values, not {seconds} s of {axes} axes at {sample_rate} Hz."
+        )
+    rng, time_s = np.random.default_rng(seed), np.arange(round(seconds * sample_rate)) / sample_rate
+    clean = np.stack(
+        [sum(MOTIONS[name](rng, time_s, sample_rate) for name in motion.split("+")) for _ in range(axes)],
+        axis=1,
+    )
+    clean *= FULL_SCALE / np.maximum(np.abs(clean).max(axis=0), FULL_SCALE)
+    return SimulatedGyro(add_gyro_errors(clean, sample_rate, int(rng.integers(2**31)), **errors), clean)  # type: ignore[arg-type]
