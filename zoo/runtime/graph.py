@@ -1,7 +1,9 @@
 """Runs a TFLite file on LiteRT."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from denoisezoo.card import TFLITE_FILE, damaged
-from denoisezoo.catalogue import Preset
+from denoisezoo.catalogue import Preset, find_preset
 from denoisezoo.quiet import native_stderr_silenced
 
 SIGNATURE, INPUT, OUTPUT = "serving_default", "noisy", "clean"
@@ -46,16 +48,18 @@ class Graph:
         return self.run({INPUT: np.ascontiguousarray(window[None])})[OUTPUT][0]
 
 
-_graphs: dict[str, Graph] = {}
+@lru_cache(_CACHED_GRAPHS)
+def _opened(folder: Path, sha256: str | None, stamp: tuple[int, ...]) -> Graph:
+    return Graph(find_preset(folder).read(TFLITE_FILE))
 
 
 def preset_graph(preset: Preset) -> Graph:
-    """The preset's graph. The last few stay open, which matters when files are many and short."""
-    content, key = preset.read(TFLITE_FILE), preset.card.file_sha256[TFLITE_FILE]
-    held = _graphs.pop(key, None)
-    graph = _graphs[key] = held or Graph(content)
+    """The preset's graph. The last few stay open while their files are unchanged, for many short signals."""
+    stamp: tuple[int, ...] = ()
+    with suppress(OSError):  # reading it will say what is wrong
+        status = (preset.folder / TFLITE_FILE).stat()
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    graph = _opened(preset.folder, preset.card.file_sha256.get(TFLITE_FILE), stamp)
     if graph.input_shapes[INPUT][2] != preset.card.channels:
         raise damaged(preset.folder, "its card and its model differ in channels")
-    for stale in list(_graphs)[:-_CACHED_GRAPHS]:
-        _graphs.pop(stale, None)
     return graph
