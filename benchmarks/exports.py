@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pages import markdown_table, rewrite
+from speed_interfaces import array_in
 
 import denoisezoo as dz
 from denoisezoo.export import Report, check, signals
@@ -26,12 +28,8 @@ from denoisezoo.recipes.ecg_stress import Array, stress_set
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.runtime.stateful import Runnable
 
-PAGE = Path(__file__).parents[1] / "docs/deployment.md"
+PAGE = "deployment.md"
 SAMPLES = 4096
-
-
-def array_in(source: Path) -> bytes:
-    return bytes.fromhex("".join(re.findall(r"0x(\w\w),", source.read_text(encoding="utf-8"))))
 
 
 # The function, its precisions, and how to run what it wrote.
@@ -99,26 +97,16 @@ def protocol_loss(file: Path, space: Workspace) -> str:
     )
 
 
-def rewrite(section: str, text: str) -> None:
-    start, end = f"<!-- {section} -->\n", f"\n<!-- end of {section} -->"
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(page[: page.index(start)] + start + text + page[page.index(end) :], encoding="utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of dataset archives, in place of downloads")
     space = Workspace(parser.parse_args().data)
-    lines = ["| preset | target | precision | size, kB | arena, kB | agreement, dB | speed, × Keras |"]
-    lines.append("|---|---|---|--:|--:|--:|--:|")
+    header = ["preset", "target", "precision", "size, kB", "arena, kB", "agreement, dB", "speed, × Keras"]
     with tempfile.TemporaryDirectory() as folder:
-        for name in dz.presets():
-            for row in rows(name, Path(folder)):
-                lines.append(f"| {' | '.join(row)} |")
-                print(lines[-1], flush=True)
-        rewrite("table", "\n".join(lines))
+        every_row = (row for name in dz.presets() for row in rows(name, Path(folder)))
+        rewrite(PAGE, "table", markdown_table(header, every_row, text_columns=3))
         print(loss := protocol_loss(Path(folder, "ecg_live-tflite-int8"), space))
-        rewrite("int8 loss", loss)
+        rewrite(PAGE, "int8 loss", loss)
 
 
 if __name__ == "__main__":

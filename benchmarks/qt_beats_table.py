@@ -1,0 +1,42 @@
+"""Scores the two models in benchmarks/qt_beats, and rewrites their table in docs/benchmarks.md.
+
+python benchmarks/qt_beats_table.py [--data FOLDER]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from pages import markdown_table, rewrite
+
+from denoisezoo.catalogue import find_preset
+from denoisezoo.datasets.qt_beats import SAMPLES
+from denoisezoo.recipes.recipe import Workspace, evaluate
+
+FOLDERS = [Path(__file__).parent / "qt_beats" / f"noise_{version}" for version in (1, 2)]
+FORMATS = {"ssd": ".2f", "mad": ".3f", "prd": ".1f", "cosine": ".3f"}
+PUBLISHED = [
+    ["DeepFilter (2021), published", "5.20", "0.386", "50.4", "0.897", "35"],
+    ["DeScoD-ECG, 10 shots (2023), published", "3.77", "0.329", "40.5", "0.926", "476,000"],
+    ["MECG-E (2024), published", "3.445", "0.319", "37.6", "0.936", ""],
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="a folder of dataset archives, in place of downloads")
+    space = Workspace(parser.parse_args().data)
+    scores = {f"`{f.name}` alone": evaluate(f, space, update_card=True)[f.name] for f in FOLDERS}
+    # The two test sets are of one size.
+    pooled = {measure: float(np.mean([row[measure] for row in scores.values()])) for measure in FORMATS}
+    millions = f"{find_preset(FOLDERS[0]).card.multiply_adds_per_sample * SAMPLES / 1e6:.1f}"
+    rows = [
+        [label, *(format(row[measure], spec) for measure, spec in FORMATS.items()), millions]
+        for label, row in ({"**this project**": pooled} | scores).items()
+    ]
+    header = ["method", "SSD", "MAD", "PRD", "cosine", "million multiply-adds a beat"]
+    rewrite("benchmarks.md", "qt beats", markdown_table(header, rows + PUBLISHED, text_columns=1))
+
+
+if __name__ == "__main__":
+    main()
