@@ -1,0 +1,111 @@
+"""`estimate-chirp`."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from denoisezoo.atomic import check_free
+from denoisezoo.cli.denoise import ColumnsOption, RateOption
+from denoisezoo.cli.printing import print_table
+
+if TYPE_CHECKING:
+    from denoisezoo.estimation import ChirpFit
+
+MOST_TRACK_POINTS = 1001
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _facts(fit: "ChirpFit", rate: float) -> dict[str, Any]:
+    samples = len(fit.frequency)
+    points = min(samples, MOST_TRACK_POINTS)
+    shown = [point * (samples - 1) // (points - 1) for point in range(points)]
+    facts = {
+        "found": fit.found,
+        "order": fit.order,
+        "coefficients": fit.coefficients.tolist(),
+        "coefficient_errors": fit.coefficient_errors.tolist(),
+        "amplitude": fit.amplitude,
+        "amplitude_error": fit.amplitude_error,
+        "offset": [fit.offset.real, fit.offset.imag] if isinstance(fit.offset, complex) else fit.offset,
+        "snr_db": fit.snr_db,
+        "rate_hz": rate,
+        "samples": samples,
+        "time_s": [position / rate for position in shown],
+        "frequency": fit.frequency[shown].tolist(),
+        "frequency_error": fit.frequency_error[shown].tolist(),
+    }
+    return {key: _finite(value) for key, value in facts.items()}
+
+
+def _with_error(value: float, error: float, unit: str) -> str:
+    """To as many digits as the error supports."""
+    is_known = value and 0 < error < math.inf
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2 if is_known else 2
+    return f"{value:.{min(max(digits, 3), 12)}g} +/- {float(f'{error:.2g}'):g} {unit}"
+
+
+def _rows(fit: "ChirpFit", unit: str) -> list[tuple[str, str]]:
+    rows = [
+        ("chirp", "found" if fit.found else "not found; noise alone could give the best fit, which follows"),
+        ("order", str(fit.order)),
+        ("amplitude", _with_error(fit.amplitude, fit.amplitude_error, unit)),
+        ("SNR", f"{fit.snr_db:.1f} dB"),
+    ]
+    if fit.offset:
+        rows.append(("offset", f"{fit.offset:.6g} {unit}"))
+    for name, at in (("start", 0), ("middle", len(fit.frequency) // 2), ("end", -1)):
+        rows.append(
+            (f"frequency at the {name}", _with_error(fit.frequency[at], fit.frequency_error[at], "Hz"))
+        )
+    for power, (value, error) in enumerate(zip(fit.coefficients, fit.coefficient_errors, strict=True)):
+        per = "" if power == 0 else "/s" if power == 1 else f"/s^{power}"
+        rows.append((f"phase, t^{power}", _with_error(value, error, f"rad{per}")))
+    return rows
+
+
+def estimate_chirp(
+    file: Annotated[Path, typer.Argument(help="A recording of one real or complex signal.")],
+    order: Annotated[
+        int | None, typer.Option(help="Of the phase: 1 is a tone, 2 a linear chirp. Chosen unless given.")
+    ] = None,
+    rate: RateOption = None,
+    columns: ColumnsOption = None,
+    near: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Report the alias whose mean is nearest to this.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the frequency track.")] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the track on a spectrogram.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing plot.")] = False,
+) -> None:
+    """Fit one polynomial-phase chirp: its order, phase, amplitude and frequency, with standard errors."""
+    from denoisezoo import estimation
+    from denoisezoo.recordings.even_grid import read_chirp
+    from denoisezoo.recordings.summary import summary
+
+    if plot:
+        from denoisezoo import plotting, track_plot
+
+        plotting.check_plot_name(plot)
+        check_free(plot, overwrite)
+    recording, signal = read_chirp(file, rate, columns, estimation.MOST_SAMPLES)
+    sample_rate = recording.required_rate()
+    fit = estimation.estimate_chirp(signal, sample_rate, order, near_hz=near)
+    if plot:
+        track_plot.plot_track(plot, signal, fit, sample_rate, overwrite)
+    if as_json:
+        print(json.dumps(_facts(fit, sample_rate), indent=2))
+        return
+    print(f"{file}: {summary(replace(recording, gaps=[]))}")
+    print_table(None, _rows(fit, recording.unit_names[0]))
+    if plot:
+        print(f"Wrote {plot}")
