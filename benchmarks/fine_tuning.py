@@ -120,7 +120,7 @@ def recorded_noise(space: Workspace, scratch: Path) -> None:
 
 
 def every_preset(names: list[str], scratch: Path) -> None:
-    """40,000 simulated samples with a tone on top of their usual noise."""
+    """40,000 simulated samples with a tone on top of their usual noise, for 100 steps."""
     for name in names or dz.presets():
         card = dz.presets()[name]
         noisy, clean = example_signal(card.kind, 40_000, card.sample_rate, seed=1)
@@ -129,7 +129,9 @@ def every_preset(names: list[str], scratch: Path) -> None:
         if card.channels > noisy[0].size and card.unit:
             noisy = np.hstack([noisy, np.tile([0, 0, 9.8], (len(noisy), 1))])
         started = time.process_time()
-        outcome = dz.finetune(name, scratch / name, noisy=noisy, clean=clean, sample_rate=card.sample_rate)
+        outcome = dz.finetune(
+            name, scratch / name, noisy=noisy, clean=clean, sample_rate=card.sample_rate, steps=100
+        )
         print(
             f"{name}: {outcome.steps} steps, {time.process_time() - started:.0f} CPU seconds\n{outcome}",
             flush=True,

@@ -27,8 +27,9 @@ def check_shape(window: int, batch_size: int) -> None:
 
 def _stretches(track: Track, card: Card, grids: tuple[Grid, Grid]) -> list[Stretch]:
     """The last signal is the target, if there is one."""
-    gain = measure_level(track[0], card, 1).gain
-    levels = (Level(measure_level(signal, card, 1).offset, gain) for signal in track)
+    levels = [measure_level(track[0], card, 1)] * len(track)
+    if card.traits.zero_baseline:
+        levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
     converted = np.stack(
         [
             np.concatenate(list(resampled(bridged(signal, level), *grids, card.channels)))
@@ -121,7 +122,8 @@ class Windows:
         rng, starts = np.random.default_rng(seed), range(0, len(self), batch_size)
 
         def one_pass() -> Iterator[tuple[NDArray[np.float32], ...]]:
-            order = rng.permutation(len(self))
+            # The last batch is filled up: oneDNN is very slow on a batch of one.
+            order = np.resize(rng.permutation(len(self)), len(starts) * batch_size)
             for start in starts:
                 yield tuple(make_pair(self.cut(order[start : start + batch_size], rng), rng))
 

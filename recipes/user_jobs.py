@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import keras
 import numpy as np
@@ -16,9 +17,10 @@ from denoisezoo.datasets.paired import paired_windows
 from denoisezoo.datasets.windows import Windows
 from denoisezoo.errors import InputError
 from denoisezoo.evaluation import Scorer
-from denoisezoo.loading import load
+from denoisezoo.loading import load, on_one_signal
 from denoisezoo.recipes.fine_tuning import SNR, Job
-from denoisezoo.runtime.offline import _windowed as windowed_track
+from denoisezoo.runtime.blocks import Block
+from denoisezoo.runtime.offline import windowed_track
 from denoisezoo.takes import Take, amount, check_scale, in_words, split
 from denoisezoo.training.losses import negative_snr
 from denoisezoo.training.soap import annealed_soap
@@ -69,18 +71,18 @@ def _scored_part(takes: Sequence[Take], card: Card, seed: int) -> list[Take]:
 
 def _held_out_score(scorer: Scorer) -> Callable[[keras.Model], float]:
     """A Keras model's, at the recordings' own rate, as `evaluate` would give it."""
-    card, graphs = scorer.card, {}
-    shape = tf.TensorSpec((None, card.channels))
+    card = scorer.card
+
+    @cache
+    def graph(model: keras.Model) -> Callable[[Block], Block]:
+        run = tf.function(
+            partial(on_one_signal, model), [tf.TensorSpec((None, card.channels))], autograph=False
+        )
+        return lambda window: run(window).numpy()
 
     def score(model: keras.Model) -> float:
-        if id(model) not in graphs:
-            graphs[id(model)] = tf.function(
-                lambda x: model(x[None], training=False)[0], [shape], autograph=False
-            )
-
         def method(noisy: NDArray[np.float64], rate: float) -> NDArray[np.float64]:
-            blocks = windowed_track(noisy, lambda x: graphs[id(model)](x).numpy(), card, rate, 1.0, 1)
-            return np.concatenate(list(blocks))
+            return np.concatenate(list(windowed_track(noisy, graph(model), card, rate, 1.0, 1)))
 
         return scorer.score(method)["mean_snr_db"]
 

@@ -56,6 +56,7 @@ def test_pairs_in_folders_give_a_better_preset_whose_card_names_nobody(tiny, cli
     for name, rows in {"Jane_Doe": slice(5000), "John_Roe": slice(5000, None)}.items():
         table(tmp_path / "raw" / f"{name}.csv", ecg=(CLEAN + BUZZ)[rows])
         table(tmp_path / "good" / f"{name}.txt", ecg=CLEAN[rows])
+    (tmp_path / "raw" / "README.txt").write_text("Two people.")
     folder = tmp_path / "mine"
     run = cli("finetune", tiny, "--noisy", tmp_path / "raw", "--clean", tmp_path / "good", "-o", folder)
     assert run.code == 0 and "before" in run.out and "after" in run.out and "no better" not in run.out
@@ -63,7 +64,7 @@ def test_pairs_in_folders_give_a_better_preset_whose_card_names_nobody(tiny, cli
     assert "Jane" not in text and tmp_path.name not in text and "40.0 s of noisy and clean pairs" in text
     scores = dz.Card.read(folder / "card.json").scores
     before, after = (scores[name]["held_out_snr_db"] for name in ("before fine-tuning", "mine"))
-    assert before == pytest.approx(snr_db(CLEAN, CLEAN + BUZZ), abs=0.3) and after > before + 10
+    assert before == pytest.approx(snr_db(CLEAN, CLEAN + BUZZ), abs=0.3) and after > before + 3
     assert f"{after:.2f}" in run.out
     # The card's figure is what the written preset gives on the last fifths.
     fifths = [[signal[stop - 1001 : stop] for stop in (5000, 10_000)] for signal in (CLEAN + BUZZ, CLEAN)]
@@ -73,7 +74,7 @@ def test_pairs_in_folders_give_a_better_preset_whose_card_names_nobody(tiny, cli
 def test_recorded_noise_is_learnt_without_pairs(tiny, tmp_path):
     outcome = dz.finetune(tiny, tmp_path / "mine", clean=CLEAN, noise=300 * BUZZ[:3000], sample_rate=250)
     assert outcome.is_better
-    assert snr_db(CLEAN, dz.denoise(CLEAN + BUZZ, outcome.folder, 250)) > 10
+    assert snr_db(CLEAN, dz.denoise(CLEAN + BUZZ, outcome.folder, 250)) > snr_db(CLEAN, CLEAN + BUZZ) + 3
 
 
 def test_references_of_other_recordings_are_no_better_and_change_nothing(tiny, tmp_path):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from denoisezoo.card import Card
 from denoisezoo.errors import InputError
-from denoisezoo.recordings.recording import GYRO_AXES
+from denoisezoo.units import GYRO_AXES
 
 Track = NDArray[np.float64]  # (signals, samples, card.channels), with NaN for missing samples
 HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.15, 0.35  # shares of the samples

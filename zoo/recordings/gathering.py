@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,14 +17,16 @@ from denoisezoo.recordings import formats
 from denoisezoo.recordings.batch import recordings_in
 from denoisezoo.recordings.choice import Wanted
 from denoisezoo.recordings.reading import load_source, recording_from
-from denoisezoo.recordings.recording import GYRO_AXES, Recording
+from denoisezoo.recordings.recording import Recording
 from denoisezoo.runtime.checks import checked_rate, checked_signal
 from denoisezoo.takes import Take
-from denoisezoo.units import VOLTS, Unit
+from denoisezoo.units import GYRO_AXES, VOLTS, Unit
 
 One: TypeAlias = ArrayLike | Recording | str | os.PathLike[str]
 Data: TypeAlias = One | Sequence[One]
 RATE_TOLERANCE = 0.002  # rates that come from timestamps are never quite equal
+_PAPERWORK = re.compile(r"readme|licen[cs]e|notice|change(s|log)|records|(sha\d+|md5)sums", re.IGNORECASE)
+_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
 
 def _items(data: Data) -> list[Any]:
@@ -45,10 +48,18 @@ def _identity(item: Any) -> object:
     return (formats.header_beside(item) or item).resolve() if isinstance(item, Path) else id(item)
 
 
+def _files(folder: Path) -> list[Path]:
+    """Without the text files that come with a published dataset."""
+    files = [file for file in recordings_in(folder, [])[0] if not _PAPERWORK.fullmatch(file.stem)]
+    if not files:
+        raise InputError(f"{folder} holds no recordings. Name the folder that does.")
+    return files
+
+
 def _by_name(folder: Path) -> dict[Path, Path]:
     """Without endings, so that a folder of EDF files can go with one of CSV files."""
     files: dict[Path, Path] = {}
-    for file in recordings_in(folder, [])[0]:
+    for file in _files(folder):
         if (other := files.setdefault(file.relative_to(folder).with_suffix(""), file)) != file:
             raise InputError(f"{other} and {file} have one name, by which pairs are matched. Move one away.")
     return files
@@ -107,8 +118,9 @@ def _volts(recording: Recording) -> Any:
 
 def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
     """The reference with the noisy recording's order of columns, and its unit of voltage."""
-    if sorted(clean.columns) == sorted(set(noisy.columns)):
-        order = [clean.columns.index(name) for name in noisy.columns]
+    ours, theirs = ([_UNIT.sub("", name).casefold() for name in r.columns] for r in (noisy, clean))
+    if sorted(theirs) == sorted(set(ours)):
+        order = [theirs.index(name) for name in ours]
         clean = replace(clean, signal=clean.signal[:, order], units=[clean.units[i] for i in order])
     if card.unit and card.channels > GYRO_AXES:  # the accelerometer only passes through
         signal = np.hstack([clean.signal[:, :GYRO_AXES], noisy.signal[:, GYRO_AXES:]])
@@ -163,7 +175,7 @@ class Reader:
 
     def singles(self, data: Data, columns: Wanted | None = None) -> list[Take]:
         """Voltages of a known unit come in millivolts."""
-        found = (one for x in _items(data) for one in (recordings_in(x, [])[0] if _is_folder(x) else [x]))
+        found = (one for x in _items(data) for one in (_files(x) if _is_folder(x) else [x]))
         takes: list[Take] = []
         for number, item in enumerate({_identity(item): item for item in found}.values()):
             recording = self._recording(item, columns, self.card)
