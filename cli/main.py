@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from denoisezoo.cli import catalogue, demo, denoise, export, inspection, training
+from denoisezoo.cli import catalogue, demo, denoise, estimate, export, inspection, training
 from denoisezoo.errors import InputError
 
 app = typer.Typer(
@@ -18,7 +18,9 @@ app.command("list")(catalogue.list_presets)
 app.command()(catalogue.info)
 app.command()(inspection.inspect)
 app.command()(denoise.denoise)
+app.command()(estimate.estimate_chirp)
 app.command()(export.export)
+app.command()(training.finetune)
 app.command()(training.train)
 app.command()(training.evaluate)
 

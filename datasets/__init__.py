@@ -8,6 +8,7 @@ from denoisezoo.lazy import lazy_names
 from denoisezoo.quiet import start_tensorflow
 
 if TYPE_CHECKING:
+    from denoisezoo.datasets.attitude_batches import attitudes as attitudes
     from denoisezoo.datasets.ecg_id import EcgId as EcgId
     from denoisezoo.datasets.euroc import Euroc as Euroc
     from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
@@ -30,6 +31,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "QtBeats": "qt_beats",
         "QtDatabase": "qt_database",
         "TumVi": "tum_vi",
+        "attitudes": "attitude_batches",
         "mixtures": "mixed",
         "pairs": "paired",
     },

@@ -35,7 +35,7 @@ class Report:
             lines[-1] += ", with a spread from {:g} to {:g}".format(*about["spread_range"])
             lines[-1] += f" and an offset of up to {about['largest_offset_in_spreads']} spreads"
         if "calibrated_range" in about:
-            lines[-1] += ", from {:g} to {:g}; beyond that it clips".format(*about["calibrated_range"])
+            lines[-1] += ", calibrated from {:g} to {:g}".format(*about["calibrated_range"])
         length = self.samples or (f"a multiple of {about['frame']}" if "frame" in about else "any length")
         lines.append(f"input: noisy, float32 ({self.batch or 'any batch'}, {length}, {about['channels']})")
         if "frame" in about:
