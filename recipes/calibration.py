@@ -75,11 +75,13 @@ def calibration_job(
         aligned = [log.for_card(found.card) for log in aligned]
     training, cuts = _split(aligned)
     data = f"{sum(log.seconds for log in aligned) / 60:.1f} min of gyroscope logs with attitude references"
+    linear = calibration.linear_calibration(training)
     if is_own:
         model, card = load(preset), {}
+        model.set_linear(linear.matrix, linear.offset)
     else:
         model, original = calibration.start(training), calibration.identity(aligned[0].imu.shape[1])
-        card = {"training_data": f"{data}, starting from the identity"}
+        card = {"description": model.card.description, "training_data": f"{data}, starting from the identity"}
         report(f"Starting from the identity: of {found.card.name}, only the architecture is used.")
     report(f"Holding out the last {HELD_OUT_SHARE:.0%} of each log.")
 
@@ -87,7 +89,6 @@ def calibration_job(
         errors = [log[cut:].error_deg(correct(log)[cut:]) for log, cut in zip(aligned, cuts, strict=True)]
         return float(np.mean(errors))
 
-    linear = calibration.linear_calibration(training)
     model.compile_for_steps(steps or STEPS, PEAK_RATE)
     return Job(
         model,

@@ -1,5 +1,6 @@
 """Brings a gyroscope's log and its attitude reference onto one clock and one set of axes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,7 +26,8 @@ CARD = Card("Calibration", "gyro", SAMPLE_RATE, KINDS["gyro"].rate_range, KINDS[
 SHORTEST_S, LONGEST_S, SLOWEST_REFERENCE_HZ = 10, 4 * 3600, 5
 LARGEST_MISFIT, LARGEST_GAIN_ERROR = 0.3, 1.3
 LARGEST_MISALIGNMENT = np.radians(3)  # a turn beyond this is the markers' doing, and not the sensor's
-LONGEST_BRIDGE_S, SMOOTHING_S = 0.05, 0.25
+LONGEST_BRIDGE_S, LONGEST_DROPOUT_S, BREAK_MARGIN_S, SMOOTHING_S = 0.05, 3, 0.15, 0.25
+FASTEST_RAD_PER_S = 200  # a spike is cut here, or single precision would lose the angles after it
 # (seconds, angle): a frame is a glitch if it lies so far from the median of so long around it.
 GLITCHES = ((10, np.radians(2)), (0.3, np.radians(0.3)))
 LARGEST_JUMP, LARGEST_JUMP_PER_S = np.radians(2), np.radians(0.5)
@@ -79,8 +81,11 @@ class AlignedLog:
     def smooth_rates(self) -> tuple[Array, Array]:
         """The gyroscope's and the true one, averaged over short spans that lie within a stretch."""
         size = 2 * round(SMOOTHING_S * SAMPLE_RATE / 2) + 1
-        ends = np.pad(self.stretch, size // 2 + 1)
-        is_known = (ends[: len(self)] == ends[-len(self) :]) & (ends[: len(self)] > 0)
+        rows = np.flatnonzero(self.stretch)
+        # A dropout counts too, since the attitude is carried across it: each cut would add noise.
+        is_joined = (np.diff(self.stretch[rows]) == 0) & (np.diff(rows) < LONGEST_DROPOUT_S * SAMPLE_RATE)
+        is_known = np.r_[False, is_joined, False][np.searchsorted(rows, np.arange(len(self)))]
+        is_known = ndimage.minimum_filter1d(is_known, size, mode="constant")
         gyro, truth = (
             ndimage.uniform_filter1d(rate, size, 0, np.float64)[is_known]
             for rate in (self.imu[:, :3], self.true_rate())
@@ -132,6 +137,17 @@ def _check_length(name: str, seconds: float) -> None:
         )
 
 
+def _holes(gyro: NDArray[Any], rate: float, samples: int) -> NDArray[np.bool_]:
+    """At 200 Hz, where the log cannot be integrated: it is missing for long, or at the end of its range."""
+    is_missing = ~np.isfinite(gyro).all(axis=1)
+    is_hole = ndimage.binary_opening(is_missing, np.ones(math.ceil(LONGEST_BRIDGE_S * rate)))
+    size = np.abs(np.where(is_missing[:, None], 0.0, gyro))
+    is_stuck = (gyro[:-2] == gyro[1:-1]) & (gyro[2:] == gyro[1:-1]) & (size[1:-1] > 0.95 * size.max())
+    is_hole[1:-1] |= is_stuck.any(axis=1)
+    count = np.interp(np.arange(samples + 1) * rate / SAMPLE_RATE, np.arange(len(gyro)), np.cumsum(is_hole))
+    return np.diff(count) > 0
+
+
 def _best_match(gyro: Array, time_s: Array, attitude: Rotation) -> tuple[Match, Rotation]:
     """Tries the inverse attitude too. That also covers a quaternion's scalar being at its other end."""
     found: list[tuple[Match, Rotation]] = []
@@ -176,7 +192,7 @@ def _is_sound(drift: Rotation, frame_s: float) -> NDArray[np.bool_]:
 
 
 def _on_the_logs_clock(
-    imu: NDArray[np.float32], rate: Array, is_missing: NDArray[np.bool_], time_s: Array, attitude: Rotation
+    imu: NDArray[np.float32], rate: Array, is_hole: NDArray[np.bool_], time_s: Array, attitude: Rotation
 ) -> AlignedLog:
     """`rate`, the roughly calibrated gyroscope, carries the attitude from frame to frame.
 
@@ -188,9 +204,10 @@ def _on_the_logs_clock(
     time_s, drift = time_s[is_sound], drift[is_sound]
     pauses, jumps = np.diff(time_s), (drift[:-1].inv() * drift[1:]).magnitude()
     is_break = jumps > max(LARGEST_JUMP, 6 * np.median(jumps)) + LARGEST_JUMP_PER_S * pauses
-    is_hole = ndimage.binary_opening(is_missing, np.ones(round(LONGEST_BRIDGE_S * SAMPLE_RATE)))
     is_break |= np.diff(np.interp(time_s, own_s, np.cumsum(is_hole))) > 0
-    is_known = ~is_break & (pauses <= max(LONGEST_BRIDGE_S, 2.5 * np.median(frame_s)))
+    # What broke the stretch may be a spike in the log, which a filter spreads.
+    is_near = ndimage.maximum_filter1d(is_break, 2 * round(BREAK_MARGIN_S / np.median(frame_s)) + 1)
+    is_known = ~is_near & (pauses <= max(LONGEST_BRIDGE_S, 2.5 * np.median(frame_s)))
     numbers = np.r_[0, (1 + np.cumsum(is_break)) * is_known, 0]
     full = Slerp(time_s, drift)(np.clip(own_s, time_s[0], time_s[-1])) * own
     return AlignedLog(imu, full, numbers[np.searchsorted(time_s, own_s)], glitches=int((~is_sound).sum()))
@@ -234,19 +251,19 @@ def align(
     _check_length("reference", time_s[-1])
     grids = Grid.pair(len(signal), rate, SAMPLE_RATE)
     samples = np.concatenate(list(resampled(bridged(signal, Level()), *grids, signal.shape[1])))
-    missing = ~np.isfinite(signal[:, :3]).all(axis=1)
-    is_missing = np.interp(np.arange(len(samples)) * rate / SAMPLE_RATE, np.arange(len(signal)), missing) > 0
+    is_hole = _holes(signal[:, :3], rate, len(samples))
 
     found, reference = _best_match(samples[:, :3].astype(np.float64), time_s, reference)
     unit = _unit(unit, found.gain)
-    samples[:, :3] *= (scale := scale_to_model(unit, CARD))
+    scale = scale_to_model(unit, CARD)
+    samples[:, :3] = np.clip(samples[:, :3] * scale, -FASTEST_RAD_PER_S, FASTEST_RAD_PER_S)
     time_s = found.clock(time_s)
     is_inside = (time_s >= 0) & (time_s <= (len(samples) - 1) / SAMPLE_RATE)
     time_s, reference = time_s[is_inside], reference[is_inside] * found.turn
 
     calibration = LinearCalibration(found.calibration.matrix / scale, found.calibration.offset)
     for _ in range(2):
-        log = _on_the_logs_clock(samples, calibration(samples[:, :3]), is_missing, time_s, reference)
+        log = _on_the_logs_clock(samples, calibration(samples[:, :3]), is_hole, time_s, reference)
         _check_length("overlap of the log and its reference", log.seconds)
         calibration = LinearCalibration.fit(*log.smooth_rates())
     turn = _marker_turn(found.turn * nearest_rotation(calibration.matrix.T))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denoisezoo.alignment import CARD, SAMPLE_RATE, AlignedLog, align, checked_logs
+from denoisezoo.attitude import integrate
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.classical.linear_calibration import LinearCalibration
 from denoisezoo.errors import InputError
@@ -22,7 +23,7 @@ from denoisezoo.units import Unit
 if TYPE_CHECKING:
     import keras
 
-__all__ = ["AlignedLog", "align", "attitude_error", "read", "start"]
+__all__ = ["AlignedLog", "align", "attitude_error", "integrate", "read", "start"]
 File = str | os.PathLike[str]
 
 

@@ -60,6 +60,11 @@ class Match:
     calibration: LinearCalibration  # a rough one, into rad/s about the gyroscope's own axes
 
 
+def _usual_peak(size: Array, per_s: float) -> float:
+    """What is exceeded for some seconds in all: more than glitches last, and less than the motion does."""
+    return float(np.quantile(size, max(0.9, 1 - PIECE_S * per_s / len(size))))
+
+
 class Path:
     """The running integral of a body-frame rate. Its increments compare between sensors without coning."""
 
@@ -73,8 +78,9 @@ class Path:
         time_s = np.arange(0, self.time_s[-1], 1 / SEARCH_HZ)
         rate = self(time_s + 2 / SEARCH_HZ) - self(time_s - 2 / SEARCH_HZ)
         # A glitch must not outweigh the motion around it.
+        rate = ndimage.median_filter(rate, (3, 1))
         size = np.linalg.norm(rate, axis=1, keepdims=True) + 1e-30
-        return rate * np.minimum(1, 3 * np.quantile(size, 0.95) / size)
+        return rate * np.minimum(1, 3 * _usual_peak(size, SEARCH_HZ) / size)
 
 
 def _likeness(pieces: Array, whole: Array) -> NDArray[np.float32]:
@@ -127,10 +133,23 @@ def _rough_clock(log: Path, reference: Path) -> Clock:
 
 
 def _share(error: Array, motion: Array) -> float:
-    """The usual size of an error against the motion, where there is motion."""
-    size = np.linalg.norm(motion, axis=1) + 1e-30
-    is_moving = size >= np.quantile(size, 0.95) / 3
-    return float(np.median(np.linalg.norm(error, axis=1)[is_moving] / size[is_moving]))
+    """The usual size of an error against the motion. It is 1 where there is neither."""
+    sizes = np.linalg.norm([error, motion], axis=2) + 1e-12
+    return float(np.median(sizes[0] / sizes[1]))
+
+
+def _moving_spans(log: Path, clock: Clock, time_s: Array) -> NDArray[np.intp]:
+    """(2, spans): first and last frames of short spans within the log. A rest says nothing of a clock."""
+    last = np.minimum(np.searchsorted(time_s, time_s + SPAN_S), len(time_s) - 1)
+    spans, seconds = np.stack([np.arange(len(last)), last]), time_s[last] - time_s
+    ends = clock(time_s[spans])
+    is_usable = (seconds >= SPAN_S) & (seconds < 2 * SPAN_S) & (ends[0] >= 0) & (ends[1] <= log.time_s[-1])
+    if not is_usable.any():
+        return spans[:, :0]
+    rate = np.diff(log(ends[:, is_usable]), axis=0)[0] / seconds[is_usable, None]
+    size = np.linalg.norm(rate - np.median(rate, axis=0), axis=1)
+    spans = spans[:, is_usable][:, size > _usual_peak(size, 1 / np.median(np.diff(time_s))) / 10]
+    return spans[:, :: spans.shape[1] // MOST_SPANS + 1]
 
 
 def match(gyro: Array, sample_rate: float, time_s: Array, attitude: Rotation) -> Match | None:
@@ -144,29 +163,27 @@ def match(gyro: Array, sample_rate: float, time_s: Array, attitude: Rotation) ->
     reference = Path(time_s, (attitude[:-1].inv() * attitude[1:]).as_rotvec())
     clock = _rough_clock(log, reference)
 
-    last = np.minimum(np.searchsorted(time_s, time_s + SPAN_S), len(time_s) - 1)
-    spans = np.stack([np.arange(len(last)), last])
-    seconds, ends = time_s[last] - time_s, clock(time_s[spans])
-    is_usable = (seconds >= SPAN_S) & (seconds < 2 * SPAN_S) & (ends[0] >= 0) & (ends[1] <= log.time_s[-1])
-    if is_usable.sum() < FEWEST_SPANS:
+    spans = _moving_spans(log, clock, time_s)
+    if spans.shape[1] < FEWEST_SPANS:
         return None
-    chosen = np.flatnonzero(is_usable)[:: is_usable.sum() // MOST_SPANS + 1]
-    times, seconds = time_s[spans[:, chosen]], seconds[chosen, None]
-    truth = np.diff(reference.angles[spans[:, chosen]], axis=0)[0] / seconds
+    times, seconds = time_s[spans], np.diff(time_s[spans], axis=0).T
+    truth = np.diff(reference.angles[spans], axis=0)[0] / seconds
 
     def seen(late_s: float = 0) -> Array:
         return np.diff(log(clock(times) + late_s), axis=0)[0] / seconds
 
     # Gauss-Newton on the clock, with the best matrix and offset at each step. Glitches lose their weight.
-    size = np.linalg.norm(truth, axis=1)
-    weights = 1 / (1 + (size / (2 * np.quantile(size, 0.9) + 1e-9)) ** 4)[:, None]
+    sizes = np.linalg.norm([truth, seen()], axis=2, keepdims=True)
+    weights = 1 / (1 + (sizes / (3 * np.quantile(sizes, 0.75, axis=1, keepdims=True) + 1e-9)) ** 4).max(
+        axis=0
+    )
     for _ in range(25):
         terms = np.c_[seen(), np.ones(len(truth))]
         solution = np.linalg.lstsq(weights * terms, weights * truth, rcond=1e-6)[0]
         error, slope = truth - terms @ solution, (seen(1e-3) - seen(-1e-3)) / 2e-3 @ solution[:3]
         clock = clock.corrected(times[0], *(np.sum(weights**2 * slope * x, axis=1) for x in (slope, error)))
         size = np.linalg.norm(error, axis=1, keepdims=True)
-        weights = 1 / np.hypot(1, size / (3 * np.quantile(size, 0.75) + 1e-9))
+        weights = 1 / (1 + (size / (3 * np.quantile(size, 0.75) + 1e-9)) ** 2)
 
     own, motion = (x - np.average(x, axis=0, weights=weights[:, 0] ** 2) for x in (terms[:, :3], truth))
     turn = nearest_rotation((weights * motion).T @ (weights * own))

@@ -56,7 +56,8 @@ class RestBias(keras.layers.Layer):
         total = summed(evidence, BLOCKS_PER_GROUP * nearness)
         bias = total[..., :3] / (total[..., 3:] + PRIOR_BLOCKS)
         self.add_loss(TRUST_PENALTY * TRUST_SCALE * ops.sum(self.trust))
-        return held(TRUST_SCALE * self.trust * bias, BLOCKS_PER_GROUP)
+        # TFLite's converter folds a product with exactly zero into a constant of the wrong shape.
+        return held((TRUST_SCALE * self.trust + 1e-12) * bias, BLOCKS_PER_GROUP)
 
     @staticmethod
     def _at_rest(rate: Tensor, is_real: Tensor) -> Tensor:

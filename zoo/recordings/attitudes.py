@@ -30,6 +30,12 @@ def _length_error(columns: list[Column]) -> float:
     return float(np.median(np.abs(lengths[lengths > 0] - 1))) if (lengths > 0).any() else np.inf
 
 
+def _of_unit_length(fours: list[list[Column]]) -> list[list[Column]]:
+    errors = list(map(_length_error, fours))
+    largest = min(0.02, 10 * min(errors, default=0) + 1e-6)
+    return [four for four, error in zip(fours, errors, strict=True) if error < largest]
+
+
 def _quaternion_columns(source: Source) -> list[Column]:
     """By name, or else the four neighbours of unit length. The scalar comes first if a name shows it."""
     numeric = [column for column in source.columns if column.holds == "numbers"]
@@ -41,11 +47,8 @@ def _quaternion_columns(source: Source) -> list[Column]:
     def is_named(columns: list[Column]) -> bool:
         return sorted(_part_and_group(column)[0] for column in columns) == list("wxyz")
 
-    fours = list(filter(is_named, groups.values())) or [numeric[i : i + 4] for i in range(len(numeric) - 3)]
-    errors = np.array([_length_error(four) for four in fours])
-    found = [
-        four for four, error in zip(fours, errors, strict=True) if error < min(0.02, 10 * errors.min() + 1e-6)
-    ]
+    found = _of_unit_length(list(filter(is_named, groups.values())))
+    found = found or _of_unit_length([numeric[i : i + 4] for i in range(len(numeric) - 3)])
     found = list(filter(is_named, found)) or found
     if len(found) != 1:
         listed = ", ".join(repr(column.name) for column in source.columns[:20])
