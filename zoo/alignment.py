@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from denoisezoo.attitude import angular_rate, integrate
 from denoisezoo.card import Card
 from denoisezoo.classical.linear_calibration import LinearCalibration
-from denoisezoo.clock_matching import Array, Match, match, nearest_rotation
+from denoisezoo.clock_matching import Array, Match, match, nearest_rotation, usual_peak
 from denoisezoo.errors import InputError
 from denoisezoo.kinds import KINDS
 from denoisezoo.runtime.blocks import Grid, bridged, resampled
@@ -27,7 +27,7 @@ SHORTEST_S, LONGEST_S, SLOWEST_REFERENCE_HZ = 10, 4 * 3600, 5
 LARGEST_MISFIT, LARGEST_GAIN_ERROR = 0.3, 1.3
 LARGEST_MISALIGNMENT = np.radians(3)  # a turn beyond this is the markers' doing, and not the sensor's
 LONGEST_BRIDGE_S, LONGEST_DROPOUT_S, BREAK_MARGIN_S, SMOOTHING_S = 0.05, 3, 0.15, 0.25
-FASTEST_RAD_PER_S = 200  # a spike is cut here, or single precision would lose the angles after it
+SPIKE = 20  # a rate this many times the log's usual peak is garbled
 # (seconds, angle): a frame is a glitch if it lies so far from the median of so long around it.
 GLITCHES = ((10, np.radians(2)), (0.3, np.radians(0.3)))
 LARGEST_JUMP, LARGEST_JUMP_PER_S = np.radians(2), np.radians(0.5)
@@ -249,6 +249,8 @@ def align(
     time_s, reference = _checked_reference(attitude, attitude_time_s, scalar_first)
     _check_length("log", len(signal) / rate)
     _check_length("reference", time_s[-1])
+    size = np.abs(np.nan_to_num(signal[:, :3].astype(np.float64), posinf=0, neginf=0)).max(axis=1)
+    signal = np.where(size[:, None] > SPIKE * usual_peak(size, rate), np.nan, signal)
     grids = Grid.pair(len(signal), rate, SAMPLE_RATE)
     samples = np.concatenate(list(resampled(bridged(signal, Level()), *grids, signal.shape[1])))
     is_hole = _holes(signal[:, :3], rate, len(samples))
@@ -256,7 +258,7 @@ def align(
     found, reference = _best_match(samples[:, :3].astype(np.float64), time_s, reference)
     unit = _unit(unit, found.gain)
     scale = scale_to_model(unit, CARD)
-    samples[:, :3] = np.clip(samples[:, :3] * scale, -FASTEST_RAD_PER_S, FASTEST_RAD_PER_S)
+    samples[:, :3] *= scale
     time_s = found.clock(time_s)
     is_inside = (time_s >= 0) & (time_s <= (len(samples) - 1) / SAMPLE_RATE)
     time_s, reference = time_s[is_inside], reference[is_inside] * found.turn

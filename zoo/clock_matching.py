@@ -60,7 +60,7 @@ class Match:
     calibration: LinearCalibration  # a rough one, into rad/s about the gyroscope's own axes
 
 
-def _usual_peak(size: Array, per_s: float) -> float:
+def usual_peak(size: Array, per_s: float) -> float:
     """What is exceeded for some seconds in all: more than glitches last, and less than the motion does."""
     return float(np.quantile(size, max(0.9, 1 - PIECE_S * per_s / len(size))))
 
@@ -80,7 +80,7 @@ class Path:
         # A glitch must not outweigh the motion around it.
         rate = ndimage.median_filter(rate, (3, 1))
         size = np.linalg.norm(rate, axis=1, keepdims=True) + 1e-30
-        return rate * np.minimum(1, 3 * _usual_peak(size, SEARCH_HZ) / size)
+        return rate * np.minimum(1, 3 * usual_peak(size, SEARCH_HZ) / size)
 
 
 def _likeness(pieces: Array, whole: Array) -> NDArray[np.float32]:
@@ -148,7 +148,7 @@ def _moving_spans(log: Path, clock: Clock, time_s: Array) -> NDArray[np.intp]:
         return spans[:, :0]
     rate = np.diff(log(ends[:, is_usable]), axis=0)[0] / seconds[is_usable, None]
     size = np.linalg.norm(rate - np.median(rate, axis=0), axis=1)
-    spans = spans[:, is_usable][:, size > _usual_peak(size, 1 / np.median(np.diff(time_s))) / 10]
+    spans = spans[:, is_usable][:, size > usual_peak(size, 1 / np.median(np.diff(time_s))) / 10]
     return spans[:, :: spans.shape[1] // MOST_SPANS + 1]
 
 
@@ -174,9 +174,8 @@ def match(gyro: Array, sample_rate: float, time_s: Array, attitude: Rotation) ->
 
     # Gauss-Newton on the clock, with the best matrix and offset at each step. Glitches lose their weight.
     sizes = np.linalg.norm([truth, seen()], axis=2, keepdims=True)
-    weights = 1 / (1 + (sizes / (3 * np.quantile(sizes, 0.75, axis=1, keepdims=True) + 1e-9)) ** 4).max(
-        axis=0
-    )
+    excess = sizes / (3 * np.quantile(sizes, 0.75, axis=1, keepdims=True) + 1e-9)
+    weights = 1 / (1 + excess.max(axis=0) ** 4)
     for _ in range(25):
         terms = np.c_[seen(), np.ones(len(truth))]
         solution = np.linalg.lstsq(weights * terms, weights * truth, rcond=1e-6)[0]
