@@ -116,7 +116,7 @@ def attitude_scores(
     """
     name, aligned = find_preset(preset).card.name, _read(logs, attitudes, lambda line: None, **options)
     linear = calibration.linear_calibration(aligned)
-    errors = {
+    errors: dict[str, Any] = {
         name: calibration.attitude_error(aligned, preset),
         "input": calibration.attitude_error(aligned),
         "linear calibration, fitted here": np.mean(

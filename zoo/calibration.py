@@ -87,6 +87,7 @@ def identity(channels: int) -> "keras.Model":
         training_data="none",
         channels=channels,
         context=CONTEXT,
+        contexts_per_window=4,  # longer windows of so long a context would take 250 MB each
     )
     model.compile_for_fine_tuning()
     return model
