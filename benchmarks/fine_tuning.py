@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import denoisezoo as dz
-from denoisezoo.cli.printing import print_scores, print_table
+from denoisezoo.cli.printing import print_table
 from denoisezoo.datasets.ecg_id import SAMPLE_RATE, TEST_PERSONS, EcgId
 from denoisezoo.datasets.example_signals import example_signal
 from denoisezoo.recipes.adversarial_tasks import ecg_id_task
@@ -107,16 +107,16 @@ def plain_fit(space: Workspace, scratch: Path) -> None:
 
 
 def recorded_noise(space: Workspace, scratch: Path) -> None:
-    (train, test), rng, scores = hearts(space), np.random.default_rng(0), {}
+    (train, test), rng = hearts(space), np.random.default_rng(0)
     noise = [0.2 * interference("stimulator", 10 * RATE, rng) for _ in range(12)]
     unseen = disturbed(test, "stimulator", 0, rng)
-    for preset in ("ecg", "ecg_live"):
-        started = time.process_time()
-        outcome = dz.finetune(preset, scratch / preset, clean=list(train.T), noise=noise, sample_rate=RATE)
-        scores[preset] = {"CPU seconds": time.process_time() - started}
-        for name, one in {"before": preset, "after": outcome.folder}.items():
-            scores[preset][name] = snr_db(test, dz.denoise(unseen, one, RATE), axis=0).mean()
-    print_scores(scores)
+    started, tuned = time.process_time(), scratch / "tuned"
+    print(dz.finetune("ecg_live", tuned, clean=list(train.T), noise=noise, sample_rate=RATE, report=print))
+    print(f"{time.process_time() - started:.0f} CPU seconds")
+    for name, preset in {"before": "ecg_live", "after": tuned}.items():
+        print(
+            f"Other persons, {name}: {snr_db(test, dz.denoise(unseen, preset, RATE), axis=0).mean():.1f} dB"
+        )
 
 
 def every_preset(names: list[str], scratch: Path) -> None:

@@ -22,7 +22,6 @@ from denoisezoo.export.conversion import (
 )
 from denoisezoo.export.fusion import fused
 from denoisezoo.kinds import kind_named
-from denoisezoo.loading import on_one_signal
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
 from denoisezoo.runtime.graph import Graph
@@ -94,7 +93,7 @@ def _check(graph: measures.Model, model: keras.Model, channels: int) -> None:
     for samples in (1, 2501):
         signal = np.random.default_rng(samples).normal(size=(samples, channels)).astype(np.float32)
         try:
-            expected = np.asarray(on_one_signal(model, signal))
+            expected = np.asarray(model(signal[None]))[0]
         except Exception as error:
             raise InputError(f"The model fails on {samples} samples. Pad inside it to its stride.") from error
         if expected.shape != signal.shape:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import keras
 import numpy as np
@@ -17,7 +17,7 @@ from denoisezoo.datasets.paired import paired_windows
 from denoisezoo.datasets.windows import Windows
 from denoisezoo.errors import InputError
 from denoisezoo.evaluation import Scorer
-from denoisezoo.loading import load, on_one_signal
+from denoisezoo.loading import load
 from denoisezoo.recipes.fine_tuning import SNR, Job
 from denoisezoo.runtime.blocks import Block
 from denoisezoo.runtime.offline import windowed_track
@@ -75,9 +75,11 @@ def _held_out_score(scorer: Scorer) -> Callable[[keras.Model], float]:
 
     @cache
     def graph(model: keras.Model) -> Callable[[Block], Block]:
-        run = tf.function(
-            partial(on_one_signal, model), [tf.TensorSpec((None, card.channels))], autograph=False
-        )
+        @tf.function(input_signature=[tf.TensorSpec((None, card.channels))], autograph=False)
+        def run(window: tf.Tensor) -> tf.Tensor:
+            # Where oneDNN is on, it can take a hundred times longer over a batch of one than of two.
+            return model(tf.stack([window, window]), training=False)[0]
+
         return lambda window: run(window).numpy()
 
     def score(model: keras.Model) -> float:

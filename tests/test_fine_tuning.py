@@ -117,6 +117,14 @@ def test_the_held_out_part_shares_no_sample_or_person_with_training(people, each
         assert not {take.folder for take in train} & {take.folder for take in held_out}
 
 
+def test_one_reference_at_several_noise_levels_stays_on_one_side():
+    references = np.split(CLEAN + TIME_S, 5) * 3
+    noisy = [reference + n * BUZZ[:2000] for n, reference in enumerate(references)]
+    parts = split(Reader(ECG, 250).pairs(noisy, references), seed=0)[:2]
+    train, held_out = ({take.signals[1][0, 0] for take in part} for part in parts)
+    assert held_out and not train & held_out
+
+
 def test_no_held_out_signal_or_noise_reaches_a_batch(tiny):
     signals = [np.r_[signal[:8000], 1e4 * signal[8000:]] for signal in (CLEAN, BUZZ)]
     clean, noise = (Reader(ECG, 250).singles(signal) for signal in signals)
@@ -143,7 +151,7 @@ def test_no_held_out_signal_or_noise_reaches_a_batch(tiny):
         ("--noisy a.csv --clean missing.csv", "no file"),
         ("--noisy a.csv --clean .", "two folders or two files"),
         ("--noisy . --clean some", "no partner"),
-        ("a.csv", "--noisy-columns 1 --clean-columns 2"),
+        ("a.csv", "--noisy-columns and --clean-columns.*'ecg'"),
         ("--noisy a.csv", "Say which data"),
         ("--noisy a.csv --clean a.csv --noise a.csv", "--noise cannot go with"),
         ("--clean a.csv --noise a.csv --snr 9,3", "lowest and a highest"),

@@ -8,7 +8,6 @@ from denoisezoo import models, training
 from denoisezoo.card import KERAS_FILE
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.models.frames import Tensor
 from denoisezoo.training.losses import negative_snr, snr_db
 
 if TYPE_CHECKING:
@@ -43,11 +42,3 @@ def load(preset: PresetName) -> "keras.Model":
         optimizer = keras.optimizers.Adam(FINE_TUNING_RATE, global_clipnorm=10)
         model.compile(optimizer, negative_snr, metrics=[snr_db], jit_compile=False)
     return model
-
-
-def on_one_signal(model: "keras.Model", signal: Tensor) -> Tensor:
-    """(samples, channels) to the same."""
-    from keras import ops
-
-    # oneDNN convolves a batch of one a hundred times slower than a batch of two.
-    return model(ops.stack([signal, signal]), training=False)[0]

@@ -88,11 +88,14 @@ def split(takes: Sequence[Take], seed: int) -> tuple[list[Take], list[Take], str
     """The training part, the held-out part, and what the latter is.
 
     A folder often holds one person or session, so the largest unit of which there are enough stays whole.
+    Takes with the same reference, as at several levels of noise, stay together.
     """
+    first: dict[int, Take] = {}
+    origins = [first.setdefault(hash(take.signals[-1].tobytes()), take) for take in takes]
     units: dict[str, Sequence[object]] = {
-        "folders": [take.folder or take.recording for take in takes] if takes[0].folder else [],
-        "recordings": [take.recording for take in takes],
-        "stretches between gaps": takes,
+        "folders": [take.folder or take.recording for take in origins] if takes[0].folder else [],
+        "recordings": [take.recording for take in origins],
+        "stretches between gaps": origins,
     }
     for unit, keys in units.items():
         if keys and (held := _whole_groups(takes, keys, seed)) is not None:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ from denoisezoo.recordings import formats
 from denoisezoo.recordings.reading import card_for, read
 from denoisezoo.recordings.summary import summary
 from denoisezoo.recordings.writing import write
+
+# The text files that come with a published dataset.
+_PAPERWORK = re.compile(r"readme|licen[cs]e|notice|change(s|log)|(sha\d+|md5)sums", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def recordings_in(folder: Path, skipped: Sequence[Path]) -> tuple[list[Path], in
         folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in skipped)
         for path in (Path(parent, name) for name in sorted(files) if name[0] != "."):
             if not formats.header_beside(path):
-                is_recording = path.suffix.lower() in formats.MODULES
+                is_recording = path.suffix.lower() in formats.MODULES and not _PAPERWORK.fullmatch(path.stem)
                 found += [path] * is_recording
                 others += not is_recording
     if not found:

@@ -15,7 +15,7 @@ from denoisezoo.card import Card
 from denoisezoo.errors import InputError
 from denoisezoo.recordings import formats
 from denoisezoo.recordings.batch import recordings_in
-from denoisezoo.recordings.choice import Wanted
+from denoisezoo.recordings.choice import MOST_LISTED, Wanted
 from denoisezoo.recordings.reading import load_source, recording_from
 from denoisezoo.recordings.recording import Recording
 from denoisezoo.runtime.checks import checked_rate, checked_signal
@@ -25,7 +25,6 @@ from denoisezoo.units import GYRO_AXES, VOLTS, Unit
 One: TypeAlias = ArrayLike | Recording | str | os.PathLike[str]
 Data: TypeAlias = One | Sequence[One]
 RATE_TOLERANCE = 0.002  # rates that come from timestamps are never quite equal
-_PAPERWORK = re.compile(r"readme|licen[cs]e|notice|change(s|log)|records|(sha\d+|md5)sums", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
 
@@ -44,22 +43,14 @@ def _is_folder(item: Any) -> bool:
 
 
 def _identity(item: Any) -> object:
-    """So that nothing given twice lands on both sides of a split."""
+    """So that what is given twice counts once."""
     return (formats.header_beside(item) or item).resolve() if isinstance(item, Path) else id(item)
-
-
-def _files(folder: Path) -> list[Path]:
-    """Without the text files that come with a published dataset."""
-    files = [file for file in recordings_in(folder, [])[0] if not _PAPERWORK.fullmatch(file.stem)]
-    if not files:
-        raise InputError(f"{folder} holds no recordings. Name the folder that does.")
-    return files
 
 
 def _by_name(folder: Path) -> dict[Path, Path]:
     """Without endings, so that a folder of EDF files can go with one of CSV files."""
     files: dict[Path, Path] = {}
-    for file in _files(folder):
+    for file in recordings_in(folder, [])[0]:
         if (other := files.setdefault(file.relative_to(folder).with_suffix(""), file)) != file:
             raise InputError(f"{other} and {file} have one name, by which pairs are matched. Move one away.")
     return files
@@ -175,7 +166,7 @@ class Reader:
 
     def singles(self, data: Data, columns: Wanted | None = None) -> list[Take]:
         """Voltages of a known unit come in millivolts."""
-        found = (one for x in _items(data) for one in (_files(x) if _is_folder(x) else [x]))
+        found = (one for x in _items(data) for one in (recordings_in(x, [])[0] if _is_folder(x) else [x]))
         takes: list[Take] = []
         for number, item in enumerate({_identity(item): item for item in found}.values()):
             recording = self._recording(item, columns, self.card)
@@ -199,9 +190,10 @@ class Reader:
         for number, ((ours, theirs), items) in enumerate(matched.items()):
             is_one_file = ours == theirs and isinstance(ours, Path)
             if is_one_file and (noisy_columns is None or clean_columns in (None, noisy_columns)):
+                names = ", ".join(repr(column.name) for column in load_source(items[0]).columns[:MOST_LISTED])
                 raise InputError(
-                    f"Say which columns of {items[0]} are noisy and which are clean, by name or number, "
-                    "for example --noisy-columns 1 --clean-columns 2 (noisy_columns= in Python)."
+                    f"Say which columns of {items[0]} are noisy and which others are clean, with "
+                    f"--noisy-columns and --clean-columns (noisy_columns= in Python). It has {names}."
                 )
             one, other = (
                 self._recording(items[0], noisy_columns, card),
