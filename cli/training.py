@@ -179,8 +179,8 @@ def evaluate(
 
         scores = attitude_scores(
             preset,
-            own["log"],
-            own["attitude"],
+            log or [],
+            attitude or [],
             sample_rate=rate,
             unit=unit,
             columns=columns,

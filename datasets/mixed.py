@@ -81,7 +81,8 @@ class Mixer:
 
     def mix(self, clean: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
         """A cut of the clean windows as (noisy, clean), at random levels."""
-        return self._mixed(clean, rng.uniform(*self.snr_db, clean.shape[1]), rng)
+        low, high = self.snr_db
+        return self._mixed(clean, rng.uniform(low, high, len(clean[0])), rng)
 
     def fixed(self, count: int, seed: int) -> NDArray[np.float32]:
         """(2, count, window, channels): mixtures for scoring, at evenly spread levels."""

@@ -123,7 +123,7 @@ class Planner:
 
         def varied(cut: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
             # A lead or a chirp is as likely either way up. A gyroscope's bias is not.
-            signs = rng.choice(np.float32([1, 1 if card.unit else -1]), (cut.shape[1], 1, 1))
+            signs = rng.choice(np.array([1, 1 if card.unit else -1], np.float32), (cut.shape[1], 1, 1))
             return make_pair(cut, rng) * signs
 
         model = load(self.preset)

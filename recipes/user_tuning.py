@@ -59,7 +59,7 @@ def finetune(
         report: called with each line of progress, as `print` can be.
     """
     card = find_preset(preset).card
-    chosen = situation(
+    situation(
         noisy=noisy,
         clean=clean,
         noise=noise,
@@ -76,11 +76,11 @@ def finetune(
             raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
     check_destination(Path(folder).expanduser(), overwrite)
     reader, planner = Reader(card, sample_rate, unit), Planner(preset, card, steps, seed, report)
-    if chosen == "pairs":
+    if noisy is not None and clean is not None:
         job = planner.pairs_job(
             reader.pairs(noisy, clean, noisy_columns or columns, clean_columns or columns)
         )
-    elif chosen == "noise":
+    elif clean is not None and noise is not None:
         parts = (
             reader.singles(clean, clean_columns or columns),
             reader.singles(noise, noise_columns or columns),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,8 @@ def _whole_groups(takes: Sequence[Take], keys: Iterable[object], seed: int) -> N
     """Which takes to hold out, if whole groups of them can make up a fair share."""
     numbers: dict[object, int] = {}
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    shares = np.bincount(group, [take.known.sum() / take.rate for take in takes])
-    shares /= shares.sum()
+    seconds = np.bincount(group, [take.known.sum() / take.rate for take in takes])
+    shares = seconds / seconds.sum()
     held, total = np.zeros(len(shares), bool), 0.0
     for index in np.random.default_rng(seed).permutation(len(shares)):
         if total < LEAST_HELD_OUT and total + shares[index] <= MOST_HELD_OUT:
@@ -100,7 +101,7 @@ def split(takes: Sequence[Take], seed: int) -> tuple[list[Take], list[Take], str
     for unit, keys in units.items():
         if keys and (held := _whole_groups(takes, keys, seed)) is not None:
             count = len({key for key, is_held in zip(keys, held, strict=True) if is_held})
-            train, held_out = ([takes[i] for i in np.flatnonzero(chosen)] for chosen in (~held, held))
+            train, held_out = (list(compress(takes, chosen)) for chosen in (~held, held))
             return train, held_out, f"{count} of {len(set(keys))} {unit}"
     counts = (take.known.cumsum() for take in takes)
     cuts = [
