@@ -15,7 +15,8 @@ test: .venv/installed-test
 	$(INSTALL) --no-deps --reinstall --target build/typed .
 	MYPYPATH=build/typed $(BIN)/mypy -p denoisezoo
 	MYPYPATH=build/typed $(BIN)/mypy benchmarks
-	$(BIN)/pytest -n 2 --dist loadfile
+	@# Two workers fill two cores, and further threads would only spin.
+	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

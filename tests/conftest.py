@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,9 @@ import denoisezoo as dz
 from denoisezoo.cli.main import main
 
 os.environ["MPLBACKEND"] = "Agg"
+gc.set_threshold(
+    100_000
+)  # tracing makes millions of objects, and collecting often would take much of the time
 settings.register_profile(
     "seeded",
     derandomize=True,
