@@ -13,7 +13,7 @@ import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -39,8 +39,7 @@ from denoisezoo.runtime.graph import preset_graph
 
 PAGE = "benchmarks.md"
 HOUR, DAY = 3600, 86_400
-# Label: seconds in a recording, and recordings.
-INPUTS = {"10 s": (10, 1), "1 hour": (HOUR, 1), "24 hours": (DAY, 1), "1,000 × 10 s": (10, 1000)}
+INPUTS = ("10 s", "1 hour", "24 hours", "1,000 × 10 s")
 
 
 @dataclass(frozen=True)
@@ -49,33 +48,33 @@ class Cost:
     peak_mb: float | None  # None: the time is projected from a shorter input
 
 
-def _projected(measure: Callable[[float, int], Cost], seconds: float, count: int, limit_s: float) -> Cost:
-    """Climbs to the whole input in steps of ten, and extends a line once a step would pass the limit."""
-    shares = [share for share in (1e-3, 1e-2, 0.1, 1) if share * seconds * count > 10]
-    points = [(10.0, measure(10, 1))]
-    for share in shares:
-        size = share * seconds * count
-        if len(points) > 1:
-            (small, before), (large, last) = points[0], points[-1]
-            slope = max(last.seconds - before.seconds, 0) / (large - small)
-            if last.seconds + slope * (size - large) > limit_s:
-                return Cost(last.seconds + slope * (seconds * count - large), None)
-        points.append((size, measure(seconds, round(share * count)) if count > 1 else measure(size, 1)))
-    return points[-1][1]
+def _climb(measure: Callable[[int], Cost], sizes: list[int], limit_s: float) -> dict[int, Cost]:
+    """Measures ever larger sizes, and extends a line from the last once the next would pass the limit."""
+    first = last = sizes[0]
+    costs = {first: measure(first)}
+    for size in sizes[1:]:
+        growth_s = max(costs[last].seconds - costs[first].seconds, 0) * (size - first) / max(last - first, 1)
+        if growth_s > limit_s:
+            costs[size] = Cost(costs[first].seconds + growth_s, None)
+        else:
+            costs[size], last = measure(size), size
+    return costs
 
 
 def _row(make: Callable[[Setting], Cleaner], setting: Setting, limit_s: float) -> list[Cost]:
-    clean, known = make(setting), dict[tuple[float, int], Cost]()
+    """The costs of `INPUTS`."""
+    clean = make(setting)
     clean(10, 1)  # warms up
 
-    def measure(seconds: float, count: int) -> Cost:
-        if (seconds, count) not in known:
-            runs = [clean(seconds, count)]
-            runs += [clean(seconds, count) for _ in range(2 * (runs[0][0] < 0.2))]
-            known[seconds, count] = Cost(*min(runs))
-        return known[seconds, count]
+    @cache
+    def measure(seconds: int, count: int) -> Cost:
+        runs = [clean(seconds, count)]
+        runs += [clean(seconds, count) for _ in range(2 * (runs[0][0] < 0.2))]
+        return Cost(*min(runs))
 
-    return [_projected(measure, seconds, count, limit_s) for seconds, count in INPUTS.values()]
+    long = _climb(lambda seconds: measure(seconds, 1), [10, 60, 600, HOUR, 5 * HOUR, DAY], limit_s)
+    many = _climb(lambda count: measure(10, count), [1, 4, 20, 150, 1000], limit_s)
+    return [long[10], long[HOUR], long[DAY], many[1000]]
 
 
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -86,9 +85,7 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 def _cells(costs: list[Cost], filters: list[Cost]) -> list[str]:
     ratios = [float(f"{cost.seconds / peer.seconds:.2g}") for cost, peer in zip(costs, filters, strict=True)]
     marked = ["~" * (c.peak_mb is None) + f"{ratio:,g}" for c, ratio in zip(costs, ratios, strict=True)]
-    longest, peak = [
-        (label, c.peak_mb) for label, c in zip(list(INPUTS)[:3], costs, strict=False) if c.peak_mb
-    ][-1]
+    longest, peak = [(label, c.peak_mb) for label, c in zip(INPUTS[:3], costs, strict=False) if c.peak_mb][-1]
     return [*marked, f"{peak:,.0f} ({longest})"]
 
 
