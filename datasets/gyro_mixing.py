@@ -36,7 +36,7 @@ LOWEST_TONE_HZ = 13.5
 _MARGIN = 128  # samples at each end, where the device's filter wraps round
 
 
-def at_speed(motion: NDArray[np.floating], speed: float) -> NDArray[np.floating]:
+def at_speed(motion: Array, speed: float) -> Array:
     """The same turns in `1 / speed` of the time."""
     held = np.pad(motion, [(_MARGIN, _MARGIN), (0, 0)], "edge")
     lead = round(_MARGIN / speed)
@@ -48,18 +48,25 @@ def _bridge_a_gap(rng: Rng, pair: Array) -> None:
     samples = pair.shape[1]
     length = int(log_uniform(rng, 8, samples / 2))
     start = max(rng.integers(-samples // 8, samples - length), 0)
-    pair[:, start : start + length] = np.linspace(*pair[1, [start, start + length * rng.integers(2)]], length)
+    first, last = pair[1, start], pair[1, start + length * rng.integers(2)]
+    pair[:, start : start + length] = np.linspace(first, last, length)
 
 
 class GyroMixer:
-    """`recordings` are (samples, 3) in rad/s at `sample_rate`. Each plays at many speeds, along any axis."""
+    """`recordings` are (samples, 3) in rad/s at `sample_rate`. Each plays at many speeds, along any axis.
 
-    def __init__(self, recordings: Sequence[NDArray[np.float32]], sample_rate: float) -> None:
-        self._rate = sample_rate
+    `everyday` is a share of windows set aside for the commonest case, recorded motion beside steady motors.
+    A small model needs that, or it spends itself on the rare ones.
+    """
+
+    def __init__(self, recordings: Sequence[Array], sample_rate: float, everyday: float = 0.0) -> None:
+        self._rate, self._everyday = sample_rate, everyday
         self._played = [[at_speed(recording, speed) for recording in recordings] for speed in SPEEDS]
 
-    def _recorded(self, rng: Rng, samples: int) -> Array:
-        speed = log_uniform(rng, 0.75, 1.35) if rng.random() < 0.45 else log_uniform(rng, *SPEEDS[[0, -1]])
+    def _recorded(self, rng: Rng, samples: int, usual_pace: float = 0.45) -> Array:
+        speed = (
+            log_uniform(rng, 0.75, 1.35) if rng.random() < usual_pace else log_uniform(rng, *SPEEDS[[0, -1]])
+        )
         choices = self._played[np.searchsorted(SPEEDS, speed)]
         motion = choices[rng.integers(len(choices))]
         start = rng.integers(len(motion) - samples)
@@ -91,16 +98,10 @@ class GyroMixer:
         if rng.random() < 0.2 or not total.any():
             centre, width = rng.uniform(22, max(band_hz, 25)), log_uniform(rng, 0.04, 0.35)
             order = rng.choice([2, 4])
-            total += (
-                size
-                / 3
-                * shaped_noise(
-                    rng,
-                    samples,
-                    self._rate,
-                    lambda hz: 1 / (1 + (np.log(hz / centre + 1e-9) / width) ** order),
-                )
+            band = shaped_noise(
+                rng, samples, self._rate, lambda hz: 1 / (1 + (np.log(hz / centre + 1e-9) / width) ** order)
             )
+            total += size / 3 * band
         return total * self._swell(rng, time_s, 0.2)
 
     @staticmethod
@@ -108,13 +109,22 @@ class GyroMixer:
         if rng.random() > chance:
             return 1.0
         if rng.random() < 0.5:
-            return 1 + rng.uniform(0, 0.8) * np.sin(
-                2 * np.pi * (log_uniform(rng, 0.05, 1) * time_s + rng.random())
-            )
+            depth, hz = rng.uniform(0, 0.8), log_uniform(rng, 0.05, 1)
+            return 1 + depth * np.sin(2 * np.pi * (hz * time_s + rng.random()))
         ramp = rng.choice([-1, 1]) * (time_s - rng.uniform(0, time_s[-1])) / log_uniform(rng, 0.05, 2)
         return np.clip(ramp, log_uniform(rng, 0.02, 0.5), 1)
 
+    def _everyday_window(self, rng: Rng, samples: int) -> Array:
+        clean = self._recorded(rng, samples, usual_pace=0.85)
+        noisy = clean + log_uniform(rng, 0.005, 0.15) * rng.standard_normal(samples, np.float32)
+        size = log_uniform(rng, 0.08, 0.4)
+        for _ in range(rng.choice([0, 2, 3], p=[0.15, 0.15, 0.7])):
+            noisy += size * tone(rng, samples, self._rate, rng.uniform(14.5, 85))[:, 0]
+        return np.stack([noisy, clean])
+
     def _window(self, rng: Rng, samples: int) -> Array:
+        if self._everyday and rng.random() < self._everyday:
+            return self._everyday_window(rng, samples)
         time_s, nyquist = np.arange(samples + 2 * _MARGIN) / self._rate, self._rate / 2
         device = rng.choice(["plain", "slow", "fast", "filtered"], p=[0.66, 0.15, 0.1, 0.09])
         band_hz = rng.choice([25, 26, 50, 52, 64, rng.uniform(25, 95)]) if device == "slow" else nyquist
@@ -144,9 +154,9 @@ class GyroMixer:
         scale = log_uniform(rng, 0.03, 3) if rng.random() < 0.25 else 1
         return pair * min(scale, FULL_SCALE / (np.abs(pair).max() + 1e-9))
 
-    def batch(self, windows: int, samples: int, seed: int, step: int) -> NDArray[np.float32]:
-        """(2, windows, samples, 1): noisy, then clean."""
-        rng = np.random.default_rng([seed, step])
+    def batch(self, shape: tuple[int, int], seed: int, step: int) -> NDArray[np.float32]:
+        """(2, windows, samples, 1): noisy, then clean. `shape` is (windows, samples)."""
+        rng, (windows, samples) = np.random.default_rng([seed, step]), shape
         return np.stack([self._window(rng, samples) for _ in range(windows)], axis=1, dtype=np.float32)[
             ..., None
         ]

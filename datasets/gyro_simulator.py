@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from denoisezoo.errors import InputError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 Rng = np.random.Generator
 FULL_SCALE = 35.0  # 2,000 deg/s
 MOST_SAMPLES = 10**8

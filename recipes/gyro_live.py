@@ -9,7 +9,9 @@ from denoisezoo.recipes.recipe import Recipe, Workspace
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
-    return train_on_mixtures(gyro_live_filters(name="gyro_live"), [(24, 1024)], 8e-3, space, seed, steps)
+    return train_on_mixtures(
+        gyro_live_filters(name="gyro_live"), [(24, 1024)], 8e-3, space, seed, steps, everyday=0.4
+    )
 
 
 RECIPE = Recipe(
@@ -20,7 +22,7 @@ RECIPE = Recipe(
         "context": CONTEXT,
     },
     seed=1,
-    steps=6000,
+    steps=6500,
     train=train,
     score=score,
 )

@@ -1,4 +1,4 @@
-"""`ecg_live` fits a microcontroller, and the example loop drives it correctly."""
+"""The live presets fit a microcontroller, and the example loop drives them correctly."""
 
 import ctypes
 import re
@@ -13,6 +13,7 @@ import pytest
 
 import denoisezoo as dz
 from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.datasets.gyro_simulator import simulate_gyro
 from denoisezoo.export import c_files
 from denoisezoo.export.flatbuffer import Flatbuffer
 from denoisezoo.export.micro_interpreter import MicroGraph, MicroProcess
@@ -31,9 +32,9 @@ def live_file(tmp_path_factory):
     ).path.read_bytes()
 
 
-def on_board(content, cuts, arena_bytes=100_000):
+def on_board(content, cuts, arena_bytes=100_000, card=CARD):
     graph, leads = MicroGraph(content, arena_bytes), cuts.T[..., None].astype(np.float32)
-    return np.hstack([run_whole(graph, CARD.frame, CARD.lookahead, lead, CARD.frame) for lead in leads])
+    return np.hstack([run_whole(graph, card.frame, card.lookahead, lead, card.frame) for lead in leads])
 
 
 def test_int8_ecg_live_fits_64_kb_and_runs_in_32_kb_of_arena(live_file):
@@ -42,6 +43,18 @@ def test_int8_ecg_live_fits_64_kb_and_runs_in_32_kb_of_arena(live_file):
     assert CARD.multiply_adds_per_sample <= 3000
     got = on_board(live_file, noisy[:, None], arena_bytes=32_000)[:, 0]
     assert snr_db(clean, got) >= snr_db(clean, dz.denoise(noisy, "ecg_live", 250)) - 1
+
+
+def test_int8_gyro_live_fits_the_same_limits_and_loses_under_1_db_on_any_motion(tmp_path):
+    card = dz.presets()["gyro_live"]
+    content = dz.export.tflite("gyro_live", tmp_path / "live.tflite", "int8").path.read_bytes()
+    assert len(content) <= 64_000
+    assert card.multiply_adds_per_sample <= 3000
+    for motion, gain in [("smooth", 1), ("still", 0.03), ("periodic+impacts", 1), ("steps", 3)]:
+        made = simulate_gyro(10, 200, 3, motion, axes=1)
+        noisy, clean = gain * made.noisy, gain * made.clean
+        in_int8, in_float = on_board(content, noisy, 32_000, card), dz.denoise(noisy, "gyro_live", 200)
+        assert np.mean((in_int8 - clean) ** 2) <= 10**0.1 * np.mean((in_float - clean) ** 2)
 
 
 def test_int8_loses_at_most_1_db_on_part_of_the_stress_protocol(live_file, workspace):

@@ -13,26 +13,34 @@ import denoisezoo as dz
 LIVE = ["denoise", "-", "--preset", "ecg_live", "--rate", "250"]
 
 
+@pytest.mark.parametrize(("preset", "slower"), [("ecg_live", 1), ("gyro_live", 2)])
 @given(
-    rate=st.sampled_from([100, 128, 250, 360, 2000]) | st.floats(100, 2000),
+    rate=st.sampled_from([100, 128, 250, 360, 400, 2000]) | st.floats(100, 2000),
     chunks=st.lists(st.integers(0, 3) | st.integers(0, 900), min_size=1, max_size=12).filter(sum),
     gaps=st.lists(st.tuples(st.integers(0, 2000), st.integers(1, 300)), max_size=3),
 )
-def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(noisy_ecg, rate, chunks, gaps):
-    signal = np.resize(noisy_ecg, sum(chunks)) + 100
+def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(
+    preset, slower, noisy_ecg, rate, chunks, gaps
+):
+    signal, rate = np.resize(noisy_ecg, sum(chunks)) + 100, rate / slower
     for start, length in gaps:
         signal[start : start + length] = np.nan
-    live, parts = dz.stream("ecg_live", sample_rate=rate), []
+    live, parts = dz.stream(preset, sample_rate=rate), []
     for chunk, pushed in zip(np.split(signal, np.cumsum(chunks)[:-1]), np.cumsum(chunks), strict=True):
         parts.append(live.push(chunk))
         assert sum(map(len, parts)) == max(pushed - live.delay, 0)
     result = np.concatenate([*parts, live.flush()])
     np.testing.assert_array_equal(np.isnan(result), np.isnan(signal))
-    np.testing.assert_allclose(result, dz.denoise(signal, "ecg_live", rate), atol=1e-4)
+    np.testing.assert_allclose(result, dz.denoise(signal, preset, rate), atol=1e-4)
 
 
 def test_the_delay_is_under_half_a_second_at_the_models_rate():
     assert dz.stream("ecg_live", 250).delay <= 125
+
+
+@pytest.mark.parametrize(("rate", "ms"), [(200, 25), (199.4, 25.1), (208, 25), (100, 130), (1000, 75)])
+def test_the_gyroscope_stream_is_no_later_than_stated(rate, ms):
+    assert 1000 * dz.stream("gyro_live", rate).delay / rate <= ms
 
 
 def test_a_flushed_stream_starts_afresh(noisy_ecg):
@@ -65,9 +73,10 @@ def test_a_streams_memory_is_constant(noisy_ecg):
     assert held[1] < held[0] + 100_000
 
 
-def test_an_offline_preset_names_the_live_one():
-    with pytest.raises(dz.InputError, match="Use ecg_live"):
-        dz.stream("ecg", 250)
+@pytest.mark.parametrize("preset", ["ecg", "gyro"])
+def test_an_offline_preset_names_the_live_one(preset):
+    with pytest.raises(dz.InputError, match=f"Use {preset}_live"):
+        dz.stream(preset, 250)
 
 
 def test_standard_input_keeps_its_header_and_marks_lost_samples(cli, noisy_ecg):

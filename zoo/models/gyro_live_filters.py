@@ -106,7 +106,7 @@ class GyroLiveBackEnd(_Bank):
     cannot drift however the blend changes.
     """
 
-    STATE_SHAPE = (1, 1, FRAME)
+    STATE_SHAPE = (1, 1, 1)
 
     def build(self, trace_shape: Any) -> None:
         self.add_bank(_first_filters())
@@ -118,14 +118,14 @@ class GyroLiveBackEnd(_Bank):
         offers = ops.reshape(self.filtered(steps, training), (batch, -1, FRAME, FILTERS))
         shares = ops.reshape(ops.softmax(choice), (batch, -1, 1, FILTERS))
         correction = rows(ops.sum(offers * shares, axis=3), FRAME)
-        drift, state = running_mean(correction, state, SLOW)
+        drift, state = running_mean(ops.mean(correction, axis=3, keepdims=True), state, SLOW)
         return [ops.reshape(rows(trace, FRAME) + (correction - drift), (batch, -1, 1)), state]
 
     def compute_output_shape(self, trace_shape: Any, state_shape: Any) -> list[Any]:
         return [(trace_shape[0], None, 1), state_shape]
 
 
-def gyro_live_filters(widths: Sequence[int] = (32, 24), name: str = "gyro_live_filters") -> LiveModel:
+def gyro_live_filters(widths: Sequence[int] = (36, 24), name: str = "gyro_live_filters") -> LiveModel:
     """(batch, samples, 1) in rad/s to the same."""
     chunk, drift = keras.Input((None, 1)), keras.Input(GyroLiveBackEnd.STATE_SHAPE)
     states = [keras.Input(shape) for shape in GyroLiveFrontEnd.STATE_SHAPES]
