@@ -7,7 +7,10 @@ from denoisezoo.recipes.ecg_scores import score
 from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
 from denoisezoo.recipes.recipe import Recipe, Workspace
 
-STAGES = [Stage(18_000, 3e-3)]
+STAGES = [
+    Stage(18_000, 3e-3),
+    Stage(10_000, 1.5e-3, mixing={"recorded_only": 0.4}, hearts=(0.42, 0.43, 0.15)),
+]
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
