@@ -53,7 +53,16 @@ def _pair(rng: Generator, samples: int) -> tuple[Array, Array]:
     return clean + noise, clean
 
 
-def chirp_batch(seed: int, step: int, noise_floor: float) -> NDArray[np.float32]:
+def _crowded_pair(rng: Generator, samples: int) -> tuple[Array, Array]:
+    """Many components, which are the hardest to tell from noise: in white noise, or in none."""
+    is_real, is_clean = rng.random() < 0.6, rng.random() < 0.12
+    count = int(rng.integers(3, 9)) if samples > 700 else int(rng.integers(2, 5))
+    kind = "band-limited" if is_clean else "white"  # the first packs the components into its band
+    chirps = simulate_chirps(samples, rng, is_real=is_real, components=count, noise=kind)
+    return chirps.clean if is_clean else chirps.noisy(rng.uniform(-8, 18)), chirps.clean
+
+
+def chirp_batch(seed: int, step: int, noise_floor: float, crowded_share: float = 0.0) -> NDArray[np.float32]:
     """Noisy, then clean: (2, signals, samples, 2), scaled so that an error of unit power is negligible.
 
     `noise_floor` is the share of the noise's power that counts as negligible too.
@@ -61,6 +70,8 @@ def chirp_batch(seed: int, step: int, noise_floor: float) -> NDArray[np.float32]
     rng = np.random.default_rng([seed, step])
     signals, samples = SHAPES[step % len(SHAPES)]
     samples -= int(rng.integers(128 if samples > 128 else 90)) if rng.random() < 0.7 else 0
-    noisy, clean = np.stack([_pair(rng, samples) for _ in range(signals)], axis=1)
+    crowded = round(crowded_share * signals)
+    makers = [_crowded_pair] * crowded + [_pair] * (signals - crowded)
+    noisy, clean = np.stack([make(rng, samples) for make in makers], axis=1)
     floor = SIGNAL_FLOOR * clean.var(axis=1) + noise_floor * (noisy - clean).var(axis=1) + 1e-12
     return as_channels(np.stack([noisy, clean]) / np.sqrt(floor)[:, None])

@@ -137,7 +137,8 @@ def _components(rng: Generator, samples: int, band: Band, count: int) -> Array:
         wave *= 10 ** (-spread_db * rng.random() / 20) * (rng.uniform(1, 4) if share == "click" else 1)
         start = round(rng.random() * (samples - len(wave)))
         period = round(len(wave) * rng.uniform(1, 4)) if share == "part" and rng.random() < 0.3 else 0
-        for at in range(start % period, samples, period) if period else [start]:
+        repeats = range(start % period, samples, period) if period else []
+        for at in repeats or [start]:
             piece = wave[max(-at, 0) : samples - at]
             total[max(at, 0) :][: len(piece)] += piece
         count -= made

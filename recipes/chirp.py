@@ -21,24 +21,26 @@ from denoisezoo.recipes.recipe import Recipe, Workspace
 from denoisezoo.scoring import snr_db
 from denoisezoo.training.soap import Soap
 
-PEAK_RATE, WARM_UP_STEPS, COOLING_SHARE = 3e-3, 60, 5 / 9
-# Before and during the cooling. The first teaches what noise looks like, but rewards silence so highly that
-# faint signals go with it. The second brings them back.
+STEPS, WARM_UP_STEPS = 8200, 60
+# The learning rate holds, then cools to zero, then starts again lower for a polish on crowded signals.
+COOLING_FROM, POLISH_FROM = 3200 / STEPS, 7200 / STEPS
+PEAK_RATE, POLISH_RATE, CROWDED_SHARE = 3e-3, 6e-4, 0.5
+# Before the cooling, and from then on. The first teaches what noise looks like, but rewards silence so highly
+# that faint signals go with it. The second brings them back.
 NOISE_FLOORS = (0.004, 0.06)
 LOSS_WEIGHTS = (1.0, 0.15, 0.25)  # of the output, and of the two passes' drafts
 VALIDATION_SEEDS = range(1_000_000, 1_000_016)
 
 
-class _Plateau(keras.optimizers.schedules.LearningRateSchedule):
-    """Rises, holds, and falls to zero. A run that is still on the plateau can go on to another length."""
-
+class _Rates(keras.optimizers.schedules.LearningRateSchedule):
     def __init__(self, steps: int) -> None:
         self.steps = steps
 
     def __call__(self, step: Tensor) -> Tensor:
         done = ops.cast(step, "float32")
-        rise, fall = (done + 1) / WARM_UP_STEPS, (1 - done / self.steps) / COOLING_SHARE
-        return PEAK_RATE * ops.minimum(ops.minimum(rise, fall), 1.0)
+        share, rise = done / self.steps, ops.minimum((done + 1) / WARM_UP_STEPS, 1.0)
+        main = PEAK_RATE * ops.minimum(rise, (POLISH_FROM - share) / (POLISH_FROM - COOLING_FROM))
+        return ops.where(share < POLISH_FROM, main, POLISH_RATE * (1 - share) / (1 - POLISH_FROM))
 
     def get_config(self) -> dict[str, int]:
         return {"steps": self.steps}
@@ -74,12 +76,13 @@ def _validation() -> Callable[[keras.Model], dict[str, float]]:
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
     model = chirp_pursuit(name="chirp")
-    trainer, optimizer = with_drafts(model), Soap(_Plateau(steps), weight_decay=0.04, global_clipnorm=10)
+    trainer, optimizer = with_drafts(model), Soap(_Rates(steps), weight_decay=0.04, global_clipnorm=10)
     losses = (_error_db, _draft_error_db, _draft_error_db)
     trainer.compile(optimizer, losses, loss_weights=LOSS_WEIGHTS, jit_compile=False)
 
     def batch(step: int) -> NDArray[np.float32]:
-        return chirp_batch(seed, step, NOISE_FLOORS[step >= round(steps * (1 - COOLING_SHARE))])
+        is_cooling, is_polish = (step >= round(steps * share) for share in (COOLING_FROM, POLISH_FROM))
+        return chirp_batch(seed, step, NOISE_FLOORS[is_cooling], CROWDED_SHARE * is_polish)
 
     def batches_from(step: int) -> tf.data.Dataset:
         pairs = stepwise(batch, step, channels=2)
@@ -100,7 +103,7 @@ RECIPE = Recipe(
         "licence": "Apache-2.0",
     },
     seed=1,
-    steps=7200,
+    steps=STEPS,
     train=train,
     score=score,
 )
