@@ -49,7 +49,7 @@ def _pair(rng: Generator, samples: int) -> tuple[Array, Array]:
         start = int(rng.integers(samples - 2))
         stop = min(start + int(2 * (samples / 6) ** rng.random()), samples - 1)
         ends = (clean + noise)[[start, stop]] * (rng.random() < 0.6)
-        clean[start:stop], noise[start:stop] = np.linspace(*ends, stop - start), 0
+        clean[start:stop], noise[start:stop] = np.linspace(ends[0], ends[1], stop - start), 0
     return clean + noise, clean
 
 
