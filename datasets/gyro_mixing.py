@@ -56,11 +56,14 @@ class GyroMixer:
     """`recordings` are (samples, 3) in rad/s at `sample_rate`. Each plays at many speeds, along any axis.
 
     `everyday` is a share of windows set aside for the commonest case, recorded motion beside steady motors.
-    A small model needs that, or it spends itself on the rare ones.
+    A small model needs that, or it spends itself on the rare ones. `airframes` is a share of windows from
+    vehicles that shudder. With any, a broad resonance is motion below about 35 Hz and vibration above.
     """
 
-    def __init__(self, recordings: Sequence[Array], sample_rate: float, everyday: float = 0.0) -> None:
-        self._rate, self._everyday = sample_rate, everyday
+    def __init__(
+        self, recordings: Sequence[Array], sample_rate: float, everyday: float = 0.0, airframes: float = 0.0
+    ) -> None:
+        self._rate, self._everyday, self._airframes = sample_rate, everyday, airframes
         self._played = [[at_speed(recording, speed) for recording in recordings] for speed in SPEEDS]
 
     def _recorded(self, rng: Rng, samples: int, usual_pace: float = 0.45) -> Array:
@@ -96,13 +99,37 @@ class GyroMixer:
             wander = rng.choice([0, rng.uniform(0, WANDER), WANDER], p=[0.2, 0.2, 0.6])
             total += size * log_uniform(rng, 0.4, 1.5) * tone(rng, samples, self._rate, hz, wander)[:, 0]
         if rng.random() < 0.2 or not total.any():
-            centre, width = rng.uniform(22, max(band_hz, 25)), log_uniform(rng, 0.04, 0.35)
-            order = rng.choice([2, 4])
-            band = shaped_noise(
-                rng, samples, self._rate, lambda hz: 1 / (1 + (np.log(hz / centre + 1e-9) / width) ** order)
-            )
-            total += size / 3 * band
+            lowest_hz = 45 if self._airframes else 22
+            total += size / 3 * self._resonance(rng, samples, lowest_hz, max(band_hz, lowest_hz + 3))
         return total * self._swell(rng, time_s, 0.2)
+
+    def _resonance(
+        self, rng: Rng, samples: int, low_hz: float, high_hz: float, narrowest: float = 0.04
+    ) -> Array:
+        centre, width = rng.uniform(low_hz, high_hz), log_uniform(rng, narrowest, 0.35)
+        order = rng.choice([2, 4])
+        return shaped_noise(
+            rng, samples, self._rate, lambda hz: 1 / (1 + (np.log(hz / centre + 1e-9) / width) ** order)
+        )
+
+    def _airframe_window(self, rng: Rng, samples: int) -> Array:
+        time_s, size = np.arange(samples) / self._rate, log_uniform(rng, 0.003, 0.08)
+        clean = self._recorded(rng, samples, usual_pace=0.2) * log_uniform(rng, 0.05, 1)
+        for _ in range(rng.integers(1, 4)):
+            shudder = self._resonance(rng, samples, 9, 32, narrowest=0.06) * self._swell(rng, time_s, 0.4)
+            clean = clean + size * log_uniform(rng, 0.3, 1) * shudder
+        noise = size * log_uniform(rng, 0.03, 0.7) * rng.standard_normal(samples)
+        if rng.random() < 0.8:
+            noise += size * log_uniform(rng, 0.3, 4) * self._resonance(rng, samples, 50, 100)
+        for _ in range(rng.choice([0, 0, 2, 4])):
+            noise += (
+                size * log_uniform(rng, 0.3, 4) * tone(rng, samples, self._rate, rng.uniform(35, 95))[:, 0]
+            )
+        # Slow motors too, or a quiet sensor's low tones would pass for a shudder.
+        for _ in range(rng.choice([0, 1, 2], p=[0.55, 0.3, 0.15])):
+            hz = log_uniform(rng, LOWEST_TONE_HZ, 35)
+            noise += log_uniform(rng, 0.06, 0.4) * tone(rng, samples, self._rate, hz)[:, 0]
+        return np.stack([clean + noise, clean])
 
     @staticmethod
     def _swell(rng: Rng, time_s: Array, chance: float) -> Array | float:
@@ -125,6 +152,8 @@ class GyroMixer:
     def _window(self, rng: Rng, samples: int) -> Array:
         if self._everyday and rng.random() < self._everyday:
             return self._everyday_window(rng, samples)
+        if self._airframes and rng.random() < self._airframes:
+            return self._airframe_window(rng, samples)
         time_s, nyquist = np.arange(samples + 2 * _MARGIN) / self._rate, self._rate / 2
         device = rng.choice(["plain", "slow", "fast", "filtered"], p=[0.66, 0.15, 0.1, 0.09])
         band_hz = rng.choice([25, 26, 50, 52, 64, rng.uniform(25, 95)]) if device == "slow" else nyquist

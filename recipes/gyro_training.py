@@ -46,11 +46,11 @@ def train_on_mixtures(
     space: Workspace,
     seed: int,
     steps: int,
-    everyday: float = 0.0,
+    **shares: float,
 ) -> tuple[keras.Model, float]:
-    """`shapes` are the (windows, samples) of the batches, in a cycle. `everyday` is `GyroMixer`'s."""
+    """`shapes` are the (windows, samples) of the batches, in a cycle. `shares` are `GyroMixer`'s."""
     first, *others = motion(TRAIN, space)
-    mixer = GyroMixer([first[:-VALIDATION_SAMPLES], *others], SAMPLE_RATE, everyday)
+    mixer = GyroMixer([first[:-VALIDATION_SAMPLES], *others], SAMPLE_RATE, **shares)
     model.compile(annealed_soap(peak_rate, steps, weight_decay=0.01), gyro_error_db, jit_compile=False)
     batches_from = partial(stepwise, lambda step: mixer.batch(shapes[step % len(shapes)], seed, step))
     folder = space.work / f"{model.name}-seed{seed}-{steps}steps"
