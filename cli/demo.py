@@ -7,11 +7,11 @@ import typer
 
 from denoisezoo.errors import InputError
 
-DEMOS = {"ecg": ("ecg", 2500, "mV"), "chirp": ("semantic_pps", 128, None)}  # preset, samples, unit
+DEMOS = {"ecg": (2500, "mV"), "gyro": (1000, "rad/s"), "chirp": (1024, None)}  # samples and unit
 
 
 def demo(
-    kind: Annotated[str, typer.Argument(help=f"The kind of signal: {' or '.join(DEMOS)}.")] = "ecg",
+    kind: Annotated[str, typer.Argument(help=f"The kind of signal: {', '.join(DEMOS)}.")] = "ecg",
 ) -> None:
     """Clean a simulated signal, print the SNR before and after, and write a plot."""
     from denoisezoo.catalogue import find_preset
@@ -21,12 +21,14 @@ def demo(
     from denoisezoo.scoring import snr_db
 
     if kind not in DEMOS:
-        raise InputError(f"There is no demo for {kind!r}. Choose {' or '.join(DEMOS)}.")
-    preset, samples, unit = DEMOS[kind]
-    rate, path = find_preset(preset).card.sample_rate, Path(f"demo_{kind}.png")
+        raise InputError(f"There is no demo for {kind!r}. Choose from {', '.join(DEMOS)}.")
+    samples, unit = DEMOS[kind]
+    rate, path = find_preset(kind).card.sample_rate, Path(f"demo_{kind}.png")
     noisy, truth = example_signal(kind, samples, rate, seed=1)
-    clean = denoise(noisy, preset, rate)
+    clean = denoise(noisy, kind, rate)
     result = f"SNR {snr_db(truth, noisy):.1f} dB before, {snr_db(truth, clean):.1f} dB after"
-    title = f"A simulated signal through {preset}: {result}"
-    plot_before_after(path, noisy, clean, rate, unit=unit, title=title)
+    title = f"A simulated signal through {kind}: {result}"
+    plot_before_after(
+        path, noisy, clean, rate, list("xyz") if clean.ndim > 1 else None, unit, title, kind=kind
+    )
     print(f"{title}.\nWrote {path}")

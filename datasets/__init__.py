@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from denoisezoo.datasets.chirp_simulator import simulate_chirps
 from denoisezoo.datasets.ecg_simulator import simulate_ecg
+from denoisezoo.datasets.gyro_simulator import add_gyro_errors, simulate_gyro
 from denoisezoo.datasets.polynomial_phase_simulator import simulate_polynomial_phase
 from denoisezoo.lazy import lazy_names
 from denoisezoo.quiet import start_tensorflow
@@ -37,4 +39,10 @@ __all__, __getattr__, __dir__ = lazy_names(
     },
     before=start_tensorflow,
 )
-__all__ += ["simulate_ecg", "simulate_polynomial_phase"]
+__all__ += [
+    "add_gyro_errors",
+    "simulate_chirps",
+    "simulate_ecg",
+    "simulate_gyro",
+    "simulate_polynomial_phase",
+]

@@ -33,7 +33,7 @@ def test_list_and_info_show_every_card(cli):
     ("arguments", "message"),
     [
         (["info", "ekg"], "Did you mean ecg"),
-        (["demo", "eeg"], "Choose ecg"),
+        (["demo", "eeg"], "Choose from ecg"),
         (["train", "fitting"], "no recipe named 'fitting'"),
         (["evaluate", "ecg", "--data", "."], "does not hold qt-database"),
     ],
