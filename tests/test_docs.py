@@ -2,9 +2,12 @@
 
 import json
 import re
+import runpy
 import shlex
+import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -60,14 +63,29 @@ def stand_in_server(monkeypatch):
     monkeypatch.setattr(stub, lambda channel: SimpleNamespace(Predict=predict))
 
 
+def check_benchmark(script, arguments):
+    """A benchmark takes minutes, so it is imported, and stopped once it has accepted its arguments."""
+
+    def parse_and_stop(parser):
+        assert not parser.parse_known_args(arguments)[1]
+        raise InterruptedError
+
+    with mock.patch.object(sys, "path", [str(script.parent), *sys.path]):
+        main = runpy.run_path(str(script))["main"]
+    if arguments:
+        with (
+            mock.patch("argparse.ArgumentParser.parse_args", parse_and_stop),
+            pytest.raises(InterruptedError),
+        ):
+            main()
+
+
 def run_command(line, cli):
     words, stdin = shlex.split(line, comments=True), None
     if not words or words[0] in OTHER_PROGRAMS:
         return
     if words[0] == "python":
-        source = (ROOT / words[1]).read_text()
-        assert all(f'"{word}"' in source for word in words if word.startswith("-")), line
-        return
+        return check_benchmark(ROOT / words[1], words[2:])
     if words[0] == "cat":
         stdin, words = Path(words[1]).read_text(), words[3:]
     assert words[0] == "denoisezoo", line
@@ -96,7 +114,7 @@ def test_a_page_s_examples_run(page, readers_folder, stand_in_server, cli, reque
 
 @by_name("page", PAGES + NOTEBOOKS)
 def test_a_page_s_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"(?<!\")\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:
