@@ -101,7 +101,11 @@ def _check(graph: measures.Model, model: keras.Model, channels: int) -> None:
         if not np.isfinite(expected).all():
             raise InputError("The model gives NaN or inf. Its training has probably diverged.")
         allowed = np.sum(expected**2) * 10 ** (-LEAST_AGREEMENT_DB / 10) + 1e-10 * samples
-        if not np.sum((graph(signal) - expected) ** 2) <= allowed:
+        try:
+            got = graph(signal)
+        except RuntimeError as error:
+            raise InputError(f"The model's TFLite file fails on {samples} samples: {error}") from error
+        if not np.sum((got - expected) ** 2) <= allowed:
             raise InputError(f"The model's TFLite file agrees with Keras to under {LEAST_AGREEMENT_DB} dB.")
 
 
