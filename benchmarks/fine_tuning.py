@@ -44,6 +44,7 @@ def command(*arguments: object) -> None:
 
 def ecg_id(space: Workspace, scratch: Path) -> None:
     """The documented commands, on every record of the persons who are not for testing."""
+    assert space.data, "Pass --data FOLDER."
     with zipfile.ZipFile(space.data / f"{EcgId.ARCHIVE}.zip") as archive:
         archive.extractall(scratch)
     train, test, tuned = scratch / EcgId.ARCHIVE, scratch / "test", scratch / "ecg_id"
@@ -113,7 +114,7 @@ def recorded_noise(space: Workspace, scratch: Path) -> None:
     started, tuned = time.process_time(), scratch / "tuned"
     print(dz.finetune("ecg_live", tuned, clean=list(train.T), noise=noise, sample_rate=RATE, report=print))
     print(f"{time.process_time() - started:.0f} CPU seconds")
-    for name, preset in {"before": "ecg_live", "after": tuned}.items():
+    for name, preset in {"before": "ecg_live", "after": str(tuned)}.items():
         print(
             f"Other persons, {name}: {snr_db(test, dz.denoise(unseen, preset, RATE), axis=0).mean():.1f} dB"
         )

@@ -38,7 +38,7 @@ def flights(space: Workspace) -> list[Case]:
 
 def conditions(room: Array, space: Workspace) -> dict[str, list[Case]]:
     seeds = range(TEST_SEED, TEST_SEED + DRAWS)
-    cases = {"EuRoC": flights(space), "room 4 as recorded": [(room, room, RATE)]}
+    cases: dict[str, list[Case]] = {"EuRoC": flights(space), "room 4 as recorded": [(room, room, RATE)]}
     for rate in (50, 100, 416, 1000):
         clean = soxr.resample(room, RATE, rate)[rate:-rate]
         for label, size in {"white": 0, "white and tones": 0.2}.items():
@@ -52,6 +52,10 @@ def conditions(room: Array, space: Workspace) -> dict[str, list[Case]]:
     return cases
 
 
+def _denoise(preset: str, noisy: Array, rate: float) -> Array:
+    return dz.denoise(noisy, preset, rate)
+
+
 def low_pass(hz: float, noisy: Array, rate: float) -> Array:
     return zero_phase_butterworth(noisy, rate, high_hz=hz) if hz < rate / 2 else noisy
 
@@ -60,6 +64,7 @@ def int8_stream() -> Callable[[Array], Array]:
     with tempfile.TemporaryDirectory() as folder:
         graph = LiteGraph(dz.export.tflite("gyro_live", Path(folder, "a.tflite"), "int8").path.read_bytes())
     card = dz.presets()["gyro_live"]
+    assert card.frame and card.lookahead is not None
     run = partial(run_whole, graph, card.frame, card.lookahead, chunk=card.frame)
     return lambda noisy: np.hstack([run(axis[:, None].astype(np.float32)) for axis in noisy.T])
 
@@ -95,10 +100,7 @@ def main() -> None:
             for label, cases in sets.items()
         }
 
-    scores = {
-        name: row(lambda noisy, rate, name=name: dz.denoise(noisy, name, rate))
-        for name in ("gyro", "gyro_live")
-    }
+    scores = {name: row(partial(_denoise, name)) for name in ("gyro", "gyro_live")}
     scores["input"] = row(lambda noisy, rate: noisy)
     scores["low-pass with hindsight"] = row(*(partial(low_pass, hz) for hz in [*CUTOFFS_HZ[::2], 50, 70]))
     print_scores(scores)

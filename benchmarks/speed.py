@@ -123,7 +123,7 @@ def _extra_memory_mb(lead: Callable[[], NDArray[Any]]) -> float:
 
 def _batch_s(files: Path, cores: int) -> float:
     chosen = sorted(os.sched_getaffinity(0))[:cores]
-    command = [sys.executable, "-c", DENOISE, "denoise", files, "-o", files.with_name("clean"), "--overwrite"]
+    command = [sys.executable, "-c", DENOISE, "denoise", str(files), "-o", f"{files}_clean", "--overwrite"]
     started = time.perf_counter()
     subprocess.run(
         command, check=True, capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, chosen)

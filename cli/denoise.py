@@ -65,7 +65,7 @@ def denoise(
     settings = batch.Settings(preset, rate, unit, columns, overwrite)
     jobs, others = batch.plan(files, output, plot)
     if others:
-        print(f"Files passed over, as their endings are not those of recordings: {others}")
+        print(f"Files passed over, as they are not recordings: {others}")
     if len(jobs) == 1:
         with progress_bar("Cleaning", 1) as advance:
             report = batch.clean_file(jobs[0], settings, progress=advance)

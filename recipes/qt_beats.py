@@ -83,7 +83,8 @@ def recipe(version: int) -> Recipe:
         "kind": "ecg",
         "sample_rate": SAMPLE_RATE,
         "alignment": SAMPLES,
-        "description": f"For version {version} of the QT beats benchmark alone: a beat per {SAMPLES} samples.",
+        "description": f"For version {version} of the QT beats benchmark alone: "
+        f"a beat per {SAMPLES} samples.",
         "training_data": "The beats of 91 records of PhysioNet's QT database, and the first half of channel "
         f"{version - 1} of the MIT-BIH noise stress database's wander (ODC-By 1.0).",
         "licence": "Apache-2.0",

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from denoisezoo.card import Card as Card
     from denoisezoo.catalogue import presets as presets
     from denoisezoo.errors import InputError as InputError
-    from denoisezoo.evaluation import evaluate as evaluate
     from denoisezoo.estimation import ChirpFit as ChirpFit
     from denoisezoo.estimation import estimate_chirp as estimate_chirp
+    from denoisezoo.evaluation import evaluate as evaluate
     from denoisezoo.loading import load as load
     from denoisezoo.recipes.user_tuning import finetune as finetune
     from denoisezoo.recordings.reading import read as read

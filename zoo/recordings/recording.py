@@ -17,7 +17,6 @@ from denoisezoo.recordings.source import Gap, Replaced, Source
 from denoisezoo.units import GYRO_AXES, M_PER_S2, Unit, scale_to_model
 
 
-
 def _advance(progress: Callable[[float], None], share: float, done: float) -> None:
     progress(share * done)
 
