@@ -4,6 +4,7 @@ python benchmarks/chirp_speed.py
 """
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -15,7 +16,10 @@ import denoisezoo as dz
 from denoisezoo.classical.thresholding import garrote
 from denoisezoo.datasets.chirp_simulator import simulate_chirps
 
-METHODS = {"chirp": partial(dz.denoise, preset="chirp", sample_rate=1, threads=1), "garrote": garrote}
+METHODS: dict[str, Callable[..., object]] = {
+    "chirp": partial(dz.denoise, preset="chirp", sample_rate=1, threads=1),
+    "garrote": garrote,
+}
 RUNS = [(name, samples) for samples in (10**3, 10**5, 10**6) for name in METHODS] + [("chirp", 10**7)]
 
 
