@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from denoisezoo.recordings.timing import timing_of
@@ -45,6 +45,8 @@ def test_packets_stamped_on_arrival_give_the_true_rate(rate, packet, within, del
 
 @many
 @given(st.floats(50, 300), st.floats(0, 0.1), st.sampled_from([1e-6, 1e-3]), seeds)
+@example(289.0, 0.0625, 1e-3, 1)
+@example(440.0, 0.06, 1e-3, 1)
 def test_lost_samples_are_counted_and_do_not_lower_the_rate(rate, share, tick, seed):
     kept = np.flatnonzero(np.random.default_rng(seed).random(int(30 * rate)) >= share)
     timing = timing_of(np.round(kept / rate / tick) * tick)

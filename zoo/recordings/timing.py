@@ -70,7 +70,11 @@ def _jumps(rows: Rows, times: Times) -> NDArray[np.bool_] | None:
     ordinary = forward & (steps <= max(LONGEST_PACKET_S, 5 * np.median(steps[forward])))
     pause = _usual_pause(steps[ordinary])
     pause *= 2 if _doubles_are_rounding(steps, pause) else 1
-    is_steady = steps[np.abs(steps / pause - 1) < 0.35].sum() > 0.6 * steps[ordinary].sum()
+    # In whole milliseconds, an even 430 Hz steps by 2 and by 3.
+    is_rounded = abs(pause - 0.002) < 1e-6
+    alike = steps[(steps > 0.65 * pause) & (steps < (1.55 if is_rounded else 1.35) * pause)]
+    if is_steady := alike.sum() > 0.6 * steps[ordinary].sum():
+        pause = float(alike.mean())  # rounded stamps step by 3 or 4 ms, and two samples by 6
     allowed = (0.6 if is_steady else 2.5) * pause
     long, backward = steps > pause + allowed, steps < -max(allowed, LONG_GAP_S)
     usual = ~long & ~backward
