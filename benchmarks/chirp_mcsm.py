@@ -6,7 +6,6 @@ python benchmarks/chirp_mcsm.py [PRESET] [--update-card]
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,10 +14,9 @@ from mcsm_benchs.SignalBank import SignalBank
 from numpy.typing import NDArray
 
 import denoisezoo as dz
-from denoisezoo.atomic import staged
-from denoisezoo.card import CARD_FILE
 from denoisezoo.catalogue import Preset, find_preset
 from denoisezoo.classical.thresholding import garrote
+from denoisezoo.export.preset_folder import record_scores
 
 Array = NDArray[np.float64]
 SAMPLES, REPETITIONS, LEVELS_DB = 1024, 30, (-5, 0, 10, 20)
@@ -53,8 +51,7 @@ def add_to_card(preset: Preset, tables: dict[str, Array]) -> None:
         row = {f"mcsm-benchs, output at {level} dB": round(float(mean), 4) for level, mean in means}
         if method in scores:
             scores[method] = scores[method] | row
-    with staged(preset.folder / CARD_FILE, overwrite=True) as path:
-        replace(preset.card, scores=scores).write(path)
+    record_scores(preset, scores)
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ import keras
 import numpy as np
 
 from denoisezoo.atomic import check_free, staged
-from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Card
+from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Card, Scores
+from denoisezoo.catalogue import Preset
 from denoisezoo.errors import InputError
 from denoisezoo.export import measures
 from denoisezoo.export.conversion import (
@@ -30,7 +31,6 @@ from denoisezoo.runtime.stateful import run_whole
 LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
-    "scores",
     *("keeps_mean", "contexts_per_window"),
     "context",  # at least: the faint end of a long reach escapes measurement
 )
@@ -168,3 +168,9 @@ def preset(
             file_sha256={p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())},
         ).write(new / CARD_FILE)
     return folder
+
+
+def record_scores(found: Preset, scores: Scores) -> None:
+    """Replaces a card's scores with ones that a command has measured."""
+    with staged(found.folder / CARD_FILE, overwrite=True) as path:
+        replace(found.card, scores=scores).write(path)

@@ -13,7 +13,8 @@ import tensorflow as tf
 
 from denoisezoo import export
 from denoisezoo.card import Scores
-from denoisezoo.export.preset_folder import check_destination
+from denoisezoo.catalogue import find_preset
+from denoisezoo.export.preset_folder import check_destination, record_scores
 from denoisezoo.progress import progress_bar
 
 _TUNED = "Fine-tuned on a user's data. Before that:"
@@ -148,7 +149,7 @@ def run(
         method: {job.measure.name: round(float(figure), 4)}
         for method, figure in ({folder.resolve().name: outcome.after} | rows).items()
     }
-    stated: dict[str, Any] = {"scores": scores}
+    stated: dict[str, Any] = {}
     if outcome.is_better:
         origin = card.recipe.get("name") or card.recipe.get("fine_tuned_from")
         stated["training_data"] = f"Fine-tuned on {job.data}. Before that: {card.training_data}"
@@ -161,5 +162,6 @@ def run(
             "training_cpu_seconds": round(time.process_time() - started),
         }
         stated |= job.card
-    export.preset(model, folder, overwrite=overwrite, **stated)
+    written = export.preset(model, folder, overwrite=overwrite, **stated)
+    record_scores(find_preset(written), scores)
     return outcome

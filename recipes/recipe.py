@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,10 @@ from typing import Any
 import keras
 
 from denoisezoo import export, recipes
-from denoisezoo.atomic import staged
-from denoisezoo.card import CARD_FILE, Scores
+from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset, PresetName, find_preset, presets
 from denoisezoo.errors import InputError
-from denoisezoo.export.preset_folder import check_destination
+from denoisezoo.export.preset_folder import check_destination, record_scores
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,5 @@ def evaluate(preset: PresetName, space: Workspace, update_card: bool = False) ->
         for method, row in recipe.score(found, space).items()
     }
     if update_card:
-        with staged(found.folder / CARD_FILE, overwrite=True) as path:
-            replace(card, scores=scores).write(path)
+        record_scores(found, scores)
     return scores

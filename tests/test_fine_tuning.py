@@ -87,19 +87,18 @@ def test_references_of_other_recordings_are_no_better_and_change_nothing(tiny, t
 @pytest.mark.parametrize(
     ("scores", "best", "checks"), [([5, 4, 7, 6, 6, 9], 2, 4), ([5, 8, np.nan, 9], 1, 2)]
 )
-def test_training_stops_early_and_writes_its_best_weights(tiny, scores, best, checks, tmp_path, monkeypatch):
-    seen, written = [], []
+def test_training_stops_early_and_writes_its_best_weights(tiny, scores, best, checks, tmp_path):
+    seen = []
 
     def score(model):
         seen.append(model.get_weights()[0])
         return scores[len(seen) - 1]
 
-    monkeypatch.setattr(fine_tuning.export, "preset", lambda model, *args, **kwargs: written.append(model))
     batches = dz.datasets.pairs(CLEAN + BUZZ, CLEAN, tiny, 250)
     job = fine_tuning.Job(dz.load(tiny), batches, 20, score, fine_tuning.SNR, "tones", patience=2)
     outcome = fine_tuning.run(job, tmp_path / "mine")
     assert (outcome.before, outcome.after, outcome.steps) == (5, scores[best], checks)
-    np.testing.assert_array_equal(written[0].get_weights()[0], seen[best])
+    np.testing.assert_array_equal(dz.load(outcome.folder).get_weights()[0], seen[best])
 
 
 @pytest.mark.parametrize(
