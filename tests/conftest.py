@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 import denoisezoo as dz
 from denoisezoo.cli.main import main
@@ -25,6 +27,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules are loaded, which differs from worker to worker.
+providers._get_local_constants = Constants
 
 SHARED = Path(__file__).parents[2] / "shared"
 

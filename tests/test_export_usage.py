@@ -280,7 +280,12 @@ def test_the_command_prints_size_agreement_rate_and_unit(cli, folder, tmp_path):
     calibration = ["--calibrate", tmp_path / "turns.csv", "--rate", 200, "--unit", "deg/s"]
     result = cli("export", folder, "--to", "tflite", "-o", file, "--precision", "int8", *calibration)
     assert (result.code, result.err) == (0, "")
-    for fact in (f"{file.stat().st_size:,} bytes in int8", " dB", "rate: 200 Hz", "unit: rad/s, from -"):
+    for fact in (
+        f"{file.stat().st_size:,} bytes in int8",
+        " dB",
+        "rate: 200 Hz",
+        "unit: rad/s, calibrated from -",
+    ):
         assert fact in result.out
 
 

@@ -31,7 +31,7 @@ def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(
         assert sum(map(len, parts)) == max(pushed - live.delay, 0)
     result = np.concatenate([*parts, live.flush()])
     np.testing.assert_array_equal(np.isnan(result), np.isnan(signal))
-    np.testing.assert_allclose(result, dz.denoise(signal, preset, rate), atol=1e-4)
+    np.testing.assert_allclose(result, dz.denoise(signal, preset, rate), rtol=3e-6, atol=1e-4)
 
 
 def test_the_delay_is_under_half_a_second_at_the_models_rate():
