@@ -69,7 +69,8 @@ def _row(make: Callable[[Setting], Cleaner], setting: Setting, limit_s: float) -
     @cache
     def measure(seconds: int, count: int) -> Cost:
         runs = [clean(seconds, count)]
-        runs += [clean(seconds, count) for _ in range(2 * (runs[0][0] < 0.2))]
+        # A first run at a new length also allocates, which must not be projected.
+        runs += [clean(seconds, count) for _ in range((runs[0][0] < 0.2) + (runs[0][0] < 2))]
         return Cost(*min(runs))
 
     long = _climb(lambda seconds: measure(seconds, 1), [10, 60, 600, HOUR, 5 * HOUR, DAY], limit_s)
