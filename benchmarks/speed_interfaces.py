@@ -57,9 +57,9 @@ def signal(setting: Setting, seconds: float) -> NDArray[Any]:
     return np.resize(minute, (round(seconds * setting.rate), *minute.shape[1:]))
 
 
-def peak_mb(process: int | str = "self") -> float:
+def peak_mb() -> float:
     """From Linux's own record, since `ru_maxrss` starts at the parent's size."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1e3
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1e3
 
 
 def _timed(setting: Setting, clean: Callable[[NDArray[Any]], object]) -> Cleaner:

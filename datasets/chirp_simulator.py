@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from denoisezoo.datasets.gyro_simulator import log_uniform
 from denoisezoo.errors import InputError
 
 Array = NDArray[Any]
@@ -26,10 +27,6 @@ class Chirps:
 
     def noisy(self, snr_db: float) -> Array:
         return self.clean + self.noise * 10 ** (-snr_db / 20)
-
-
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
 
 
 def _pick(rng: Generator, **shares: float) -> str:
@@ -52,11 +49,11 @@ def _law(rng: Generator, u: Array) -> Array:
             vertex = rng.random()
             return ((u - vertex) / max(vertex, 1 - vertex)) ** 2
         case "hyperbolic":
-            bend = _log_uniform(rng, 1, 20)
+            bend = log_uniform(rng, 1, 20)
             curve = u * (1 + bend) / (1 + bend * u)
             return curve if rng.random() < 0.5 else curve[::-1]
         case "sine":
-            turns = _log_uniform(rng, 0.5, max(2, len(u) / 120))
+            turns = log_uniform(rng, 0.5, max(2, len(u) / 120))
             return 0.5 + 0.5 * np.sin(2 * np.pi * (turns * u + rng.random()))
         case "free":
             return 0.5 + _wander(rng, u, rng.uniform(0.5, 2.5)).astype(float) / 4.8
@@ -67,22 +64,22 @@ def _law(rng: Generator, u: Array) -> Array:
 
 
 def _envelope(rng: Generator, u: Array) -> Array:
-    edges = [_log_uniform(rng, 0.02, 0.5) if rng.random() < 0.72 else 1e-9 for _ in range(2)]
+    edges = [log_uniform(rng, 0.02, 0.5) if rng.random() < 0.72 else 1e-9 for _ in range(2)]
     envelope = np.sin(np.pi / 2 * np.minimum(np.minimum(u / edges[0], (1 - u) / edges[1]), 1)) ** 2
     match _pick(rng, level=55, swelling=30, decaying=10, beating=5):
         case "swelling":
-            return envelope * np.exp(rng.uniform(0.1, 0.7) * _wander(rng, u, _log_uniform(rng, 0.5, 5)))
+            return envelope * np.exp(rng.uniform(0.1, 0.7) * _wander(rng, u, log_uniform(rng, 0.5, 5)))
         case "decaying":
             return envelope * np.exp(rng.uniform(-4, 4) * (u - 0.5))
         case "beating":
-            return envelope * (1 + rng.random() * np.sin(2 * np.pi * _log_uniform(rng, 1, 12) * u))
+            return envelope * (1 + rng.random() * np.sin(2 * np.pi * log_uniform(rng, 1, 12) * u))
     return envelope
 
 
 def _inspiral(rng: Generator, u: Array, band: Band) -> tuple[Array, Array]:
     """Frequency and amplitude grow by power laws up to a merger, which rings down in a few cycles."""
     top = band[0] + (band[1] - band[0]) * rng.uniform(0.4, 1)
-    merger, ratio = rng.uniform(0.6, 0.95), _log_uniform(rng, 3, 10)
+    merger, ratio = rng.uniform(0.6, 0.95), log_uniform(rng, 3, 10)
     share = (1 + (ratio ** (8 / 3) - 1) * np.logaddexp(0, 150 * (merger - u)) / 150 / merger) ** (-3 / 8)
     cycles_after = np.maximum(u - merger, 0) * len(u) * max(abs(top), 0.01)
     return top * share, share ** rng.uniform(0.3, 1) * np.exp(-cycles_after / rng.uniform(0.5, 2.5))
@@ -97,7 +94,7 @@ def _family(rng: Generator, length: int, band: Band, most: int) -> tuple[Array, 
         tracks = [track]
     else:
         count = int(rng.integers(2, most + 1)) if most > 1 and rng.random() < 0.45 else 1
-        reach = rng.random() if rng.random() < 0.7 else _log_uniform(rng, 0.02, 0.5)
+        reach = rng.random() if rng.random() < 0.7 else log_uniform(rng, 0.02, 0.5)
         sweep = 0 if shape == "tone" else reach * (high - low)
         law = _law(rng, u) if rng.random() < 0.5 else 1 - _law(rng, u)
         if count > 1 and low >= 0 and rng.random() < 0.35:
@@ -111,11 +108,11 @@ def _family(rng: Generator, length: int, band: Band, most: int) -> tuple[Array, 
             tracks = [first + k * step for k in range(count)]
         envelope = _envelope(rng, u)
         if rng.random() < 0.07:  # no animal holds a note
-            jitter = _log_uniform(rng, 3e-4, 4e-3) * _wander(rng, u, length / rng.uniform(30, 150))
+            jitter = log_uniform(rng, 3e-4, 4e-3) * _wander(rng, u, length / rng.uniform(30, 150))
             tracks = [track + jitter for track in tracks]
     total, alike = np.zeros(length, np.complex64), rng.random() < 0.5
     for index, track in enumerate(tracks):
-        own = envelope if alike or not index else _envelope(rng, u) * _log_uniform(rng, 0.2, 1.3)
+        own = envelope if alike or not index else _envelope(rng, u) * log_uniform(rng, 0.2, 1.3)
         if low >= 0:  # an anti-aliasing filter takes out harmonics
             own = own * np.clip((0.52 - track) / 0.02, 0, 1)
         phase = (2 * np.pi * ((rng.random() + np.cumsum(track)) % 1)).astype(np.float32)
@@ -132,7 +129,7 @@ def _components(rng: Generator, samples: int, band: Band, count: int) -> Array:
         elif share == "most":
             length = round(samples * rng.uniform(0.55, 1))
         else:
-            length = round(_log_uniform(rng, *((40, max(41, samples * 0.6)) if share == "part" else (2, 40))))
+            length = round(log_uniform(rng, *((40, max(41, samples * 0.6)) if share == "part" else (2, 40))))
         wave, made = _family(rng, max(length, 1), band, 1 if share == "click" else count)
         wave *= 10 ** (-spread_db * rng.random() / 20) * (rng.uniform(1, 4) if share == "click" else 1)
         start = round(rng.random() * (samples - len(wave)))
@@ -154,7 +151,7 @@ def _components(rng: Generator, samples: int, band: Band, count: int) -> Array:
 def _band(rng: Generator, is_real: bool, is_narrow: bool) -> Band:
     """Where the components lie. A complex signal's may reach over the Nyquist frequency."""
     whole = 0.5 if is_real else 1.0
-    width = whole * (_log_uniform(rng, 0.06, 0.8) if is_narrow else rng.uniform(0.8, 1))
+    width = whole * (log_uniform(rng, 0.06, 0.8) if is_narrow else rng.uniform(0.8, 1))
     if not is_real and rng.random() < 0.5:
         low = rng.uniform(-1, 0)
         return low, low + width
@@ -168,23 +165,23 @@ def _colour(rng: Generator, frequency: Array) -> Array:
     """An amplitude spectrum."""
     match _pick(rng, power_law=4, one_pole=2, uneven=4):
         case "power_law":
-            return (np.abs(frequency) + _log_uniform(rng, 3e-4, 0.03)) ** -rng.uniform(-0.5, 1.1)
+            return (np.abs(frequency) + log_uniform(rng, 3e-4, 0.03)) ** -rng.uniform(-0.5, 1.1)
         case "one_pole":
             pole = rng.uniform(0.4, 0.97) * np.exp(2j * np.pi * rng.choice([0, 0, 0.5, rng.random()]))
             return 1 / np.abs(1 - pole * np.exp(-2j * np.pi * frequency))
-    return np.exp(rng.uniform(0.3, 1.3) * _wander(rng, frequency, _log_uniform(rng, 1, 8)))
+    return np.exp(rng.uniform(0.3, 1.3) * _wander(rng, frequency, log_uniform(rng, 1, 8)))
 
 
 def _band_pass(rng: Generator, frequency: Array, band: Band) -> Array:
     """A response round `band`, from a gentle filter's to a brick wall, over a floor."""
     low, high = band
-    order = _log_uniform(rng, 2, 40) if rng.random() < 0.8 else 200
+    order = log_uniform(rng, 2, 40) if rng.random() < 0.8 else 200
     if low > 0 and rng.random() < 0.5:  # Butterworth
         low, high, above = low * rng.uniform(0.7, 1), high * rng.uniform(1, 1.2), frequency % 1 + 1e-9
         distance = (above**2 - low * high) / (above * (high - low))
     else:
         distance = ((frequency - (low + high) / 2 + 0.5) % 1 - 0.5) / ((high - low) * rng.uniform(0.5, 0.7))
-    return 1 / (1 + np.minimum(np.abs(distance), 20) ** order) + _log_uniform(rng, 1e-6, 0.1)
+    return 1 / (1 + np.minimum(np.abs(distance), 20) ** order) + log_uniform(rng, 1e-6, 0.1)
 
 
 def _unit_power(x: Array) -> Array:

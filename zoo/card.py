@@ -9,6 +9,7 @@ from denoisezoo.errors import InputError
 from denoisezoo.kinds import KINDS, Kind
 
 FORMAT_VERSION = 1
+GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pass through
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
 PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
 
@@ -51,6 +52,10 @@ class Card:
     @property
     def is_live(self) -> bool:
         return self.frame is not None
+
+    @property
+    def has_accelerometer(self) -> bool:
+        return bool(self.unit) and self.channels > GYRO_AXES
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.card import Card
+from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.errors import InputError
-from denoisezoo.units import GYRO_AXES
 
 Track = NDArray[np.float64]  # (signals, samples, card.channels), with NaN for missing samples
 HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.15, 0.35  # shares of the samples

@@ -7,7 +7,6 @@ import unicodedata
 from denoisezoo.card import Card
 from denoisezoo.errors import InputError
 
-GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pass through
 Unit = str | float | None
 
 _DEGREE = math.pi / 180

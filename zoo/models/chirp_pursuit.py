@@ -12,6 +12,7 @@ import numpy as np
 from keras import layers, ops
 
 from denoisezoo.models.chirplets import BANDS, HOP, Chirplets, Scale
+from denoisezoo.models.ecg_unet import small_start
 from denoisezoo.models.frames import Tensor, pad_to_multiple, regroup
 from denoisezoo.models.narrow_bands import NarrowBands
 
@@ -51,10 +52,6 @@ def _smoothed(x: Tensor) -> Tensor:
 
 def _power(coefficients: Tensor) -> Tensor:
     return ops.sum(coefficients * coefficients, axis=0)
-
-
-def _small() -> keras.initializers.Initializer:
-    return keras.initializers.VarianceScaling(0.1)
 
 
 @_registered
@@ -260,9 +257,11 @@ class BandMean(layers.Layer):
 def _block(x: Tensor, sees_all_bands: bool = False) -> Tensor:
     width = x.shape[-1]
     hidden = layers.Conv2D(width, 3, activation="relu", kernel_initializer="he_normal")(WrapBands()(x))
-    x = x + layers.Dense(width, kernel_initializer=_small())(hidden)
+    x = x + layers.Dense(width, kernel_initializer=small_start())(hidden)
     if sees_all_bands:
-        x = x + layers.Conv2D(width, (1, 3), padding="same", kernel_initializer=_small())(BandMean()(hidden))
+        x = x + layers.Conv2D(width, (1, 3), padding="same", kernel_initializer=small_start())(
+            BandMean()(hidden)
+        )
     return x
 
 
@@ -271,7 +270,7 @@ def _hourglass(x: Tensor, depth: int, width: int) -> Tensor:
     coarse = layers.Conv2D(width, 2, strides=2)(x)
     for index in range(depth):
         coarse = _block(coarse, sees_all_bands=index == 0)
-    return _block(x + SplitPatches()(layers.Dense(4 * x.shape[-1], kernel_initializer=_small())(coarse)))
+    return _block(x + SplitPatches()(layers.Dense(4 * x.shape[-1], kernel_initializer=small_start())(coarse)))
 
 
 def chirp_pursuit(
@@ -293,7 +292,9 @@ def chirp_pursuit(
         added, scores = add(coefficients, heights, logits, trust, inside, scores)
         residual = residual - added
     kept, left, heights = MeasureCells(name="front_end_blend")(noisy - residual, residual, floor)
-    state = _block(state + PatchPlane()(layers.Dense(width, kernel_initializer=_small())(heights), shares))
+    state = _block(
+        state + PatchPlane()(layers.Dense(width, kernel_initializer=small_start())(heights), shares)
+    )
     logits = layers.Dense(2 * _TIGHT.atoms, kernel_initializer="zeros")(
         layers.Concatenate()([PatchRows()(state), heights])
     )

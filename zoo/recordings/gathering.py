@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoisezoo.card import Card
+from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.errors import InputError
 from denoisezoo.recordings import formats
 from denoisezoo.recordings.batch import recordings_in
@@ -20,7 +20,7 @@ from denoisezoo.recordings.reading import load_source, recording_from
 from denoisezoo.recordings.recording import Recording
 from denoisezoo.runtime.checks import checked_rate, checked_signal
 from denoisezoo.takes import Take
-from denoisezoo.units import GYRO_AXES, VOLTS, Unit
+from denoisezoo.units import VOLTS, Unit
 
 One: TypeAlias = ArrayLike | Recording | str | os.PathLike[str]
 Data: TypeAlias = One | Sequence[One]
@@ -113,7 +113,7 @@ def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
     if sorted(theirs) == sorted(set(ours)):
         order = [theirs.index(name) for name in ours]
         clean = replace(clean, signal=clean.signal[:, order], units=[clean.units[i] for i in order])
-    if card.unit and card.channels > GYRO_AXES:  # the accelerometer only passes through
+    if card.has_accelerometer:  # the accelerometer only passes through
         signal = np.hstack([clean.signal[:, :GYRO_AXES], noisy.signal[:, GYRO_AXES:]])
         clean = replace(clean, signal=signal, units=clean.units[:GYRO_AXES] + noisy.units[GYRO_AXES:])
     if clean.signal.shape != noisy.signal.shape:
@@ -143,7 +143,7 @@ class Reader:
         array = checked_signal(item, self.card if has_more else card)
         table = array.reshape(len(array), -1)
         units: list[Unit] = [self.unit or card.unit if card.unit else None] * table.shape[1]
-        if card.channels > GYRO_AXES and card.unit:
+        if card.has_accelerometer:
             units[GYRO_AXES:] = ["m/s²"] * (len(units) - GYRO_AXES)
         names = [str(number) for number in range(1, len(units) + 1)]
         return Recording(table, checked_rate(self.sample_rate, card), names, units)

@@ -90,7 +90,7 @@ def recording_from(
     labels = [column.name for column in chosen]
     units: list[Unit] = [column.unit for column in chosen]
     if unit is not None:
-        stated = GYRO_AXES if card and card.unit and card.channels > GYRO_AXES else len(units)
+        stated = GYRO_AXES if card and card.has_accelerometer else len(units)
         units[:stated] = [known_unit(str(unit)) or unit] * len(units[:stated])
     if _is_iq_pair(chosen, card, columns is not None):
         signal = np.ascontiguousarray(signal, np.float64).view(np.complex128)

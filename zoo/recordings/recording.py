@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.card import Card
+from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.source import Gap, Replaced, Source
-from denoisezoo.units import GYRO_AXES, M_PER_S2, Unit, scale_to_model
+from denoisezoo.units import M_PER_S2, Unit, scale_to_model
 
 
 def _advance(progress: Callable[[float], None], share: float, done: float) -> None:
@@ -161,6 +161,6 @@ class Recording:
                 result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
                 clean[rows, part] = result[slots] / scales[part]
         clean[~np.isfinite(self.signal)] = np.nan
-        if card.unit and card.channels > GYRO_AXES:
+        if card.has_accelerometer:
             clean[:, GYRO_AXES:] = self.signal[:, GYRO_AXES:]
         return replace(self, signal=clean)

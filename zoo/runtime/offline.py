@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.card import Card
+from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.runtime.blocks import BLOCK, Block, Grid, bridged, resampled
@@ -16,7 +16,7 @@ from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.runtime.levels import measure_level
 from denoisezoo.runtime.streaming import Stream
 from denoisezoo.runtime.windows import windowed
-from denoisezoo.units import GYRO_AXES, Unit, scale_to_model
+from denoisezoo.units import Unit, scale_to_model
 
 MOST_DEFAULT_THREADS = 4  # each holds a window's tensors
 FASTEST_TURN = 1e4  # rad/s. A larger value is a glitch, whose rounding must not reach other samples
@@ -97,7 +97,6 @@ def denoise(
     clean = np.empty(noisy.shape, result_type(noisy))
     graph = preset_graph(found)
     parts = list(zip(tracks(noisy, card), tracks(clean, card), strict=True))
-    has_accelerometer = card.unit is not None and card.channels > GYRO_AXES
     for source, target in parts:
         if card.is_live:
             blocks = _streamed(source, Stream(found, rate, unit))
@@ -107,7 +106,7 @@ def denoise(
         for block in blocks:
             span = slice(start, start := start + len(block))
             target[span] = np.where(np.isfinite(source[span]), block, np.nan)
-            if has_accelerometer:
+            if card.has_accelerometer:
                 given = source[span, GYRO_AXES:]
                 target[span, GYRO_AXES:] = np.where(np.isfinite(given), given, np.nan)
             if progress:
