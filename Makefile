@@ -2,21 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test
+.PHONY: demo links test
 
 demo: .venv/installed
 	$(BIN)/denoisezoo demo
 
-test: .venv/installed-test
+test: .venv/installed-test links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@# mypy cannot follow setup.cfg's renamed folders, so it reads an installed copy.
-	rm -rf build
-	$(INSTALL) --no-deps --reinstall --target build/typed .
-	MYPYPATH=build/typed $(BIN)/mypy -p denoisezoo
-	MYPYPATH=build/typed $(BIN)/mypy benchmarks
+	MYPYPATH=.links $(BIN)/mypy -p denoisezoo
+	MYPYPATH=.links $(BIN)/mypy benchmarks
 	@# Two workers fill two cores, and further threads would only spin.
 	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+# Type checkers cannot follow setup.cfg's renamed folders, so they read this tree of links in the installed shape.
+links:
+	rm -rf .links
+	mkdir -p .links/denoisezoo
+	cd .links/denoisezoo && ln -s ../../zoo/[!_]* ../../zoo/__init__.* ../../cli ../../datasets ../../export ../../recipes .
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

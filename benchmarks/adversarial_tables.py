@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from denoisezoo.atomic import staged
 from denoisezoo.errors import InputError
 from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.system.atomic import staged
 
 # isort: split
 from denoisezoo.datasets.euroc import SEQUENCES

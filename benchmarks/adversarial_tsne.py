@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 
-from denoisezoo.atomic import staged
 from denoisezoo.errors import InputError
 from denoisezoo.recipes.adversarial_study import ECG_ID, NETWORKS, task_of, trained, untrained
-from denoisezoo.recipes.adversarial_tasks import Task
+from denoisezoo.recipes.protocols.adversarial_tasks import Task
 from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.system.atomic import staged
 
 POINTS, WINDOW, SEED = 400, 64, 0
 

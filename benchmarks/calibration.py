@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from denoisezoo import calibration
+from denoisezoo.calibration import reference_logs as calibration
 from denoisezoo.recipes import gyro_euroc
 from denoisezoo.recipes.recipe import Workspace
 

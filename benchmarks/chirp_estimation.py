@@ -18,7 +18,7 @@ from scipy import signal as filters
 import denoisezoo as dz
 from denoisezoo.classical.polynomial_phase import cramer_rao_error
 from denoisezoo.classical.qml import quasi_maximum_likelihood
-from denoisezoo.datasets.polynomial_phase_simulator import (
+from denoisezoo.datasets.simulators.polynomial_phase import (
     RATE_HZ,
     SAMPLES,
     TIME_S,

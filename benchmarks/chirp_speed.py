@@ -14,7 +14,7 @@ from speed_interfaces import peak_mb
 
 import denoisezoo as dz
 from denoisezoo.classical.thresholding import garrote
-from denoisezoo.datasets.chirp_simulator import simulate_chirps
+from denoisezoo.datasets.simulators.chirp import simulate_chirps
 
 METHODS: dict[str, Callable[..., object]] = {
     "chirp": partial(dz.denoise, preset="chirp", sample_rate=1, threads=1),

@@ -15,8 +15,8 @@ import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.cli.printing import print_scores
 from denoisezoo.plotting import plot_before_after
-from denoisezoo.recipes.ecg_scores import baselines
-from denoisezoo.recipes.ecg_stress import Array, StressSet, noise_cuts, records, stress_set
+from denoisezoo.recipes.protocols.ecg_scores import baselines
+from denoisezoo.recipes.protocols.ecg_stress import Array, StressSet, noise_cuts, records, stress_set
 from denoisezoo.recipes.recipe import Workspace
 
 

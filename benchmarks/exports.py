@@ -19,12 +19,12 @@ from speed_interfaces import array_in
 
 import denoisezoo as dz
 from denoisezoo.export import Report, check, signals
+from denoisezoo.export.exported_model import find_subject
 from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.export.micro_interpreter import MicroGraph
 from denoisezoo.export.onnx_file import OnnxGraph
 from denoisezoo.export.serving_folder import SessionGraph
-from denoisezoo.export.subject import find_subject
-from denoisezoo.recipes.ecg_stress import Array, stress_set
+from denoisezoo.recipes.protocols.ecg_stress import Array, stress_set
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.runtime.stateful import Runnable
 

@@ -20,8 +20,8 @@ import denoisezoo as dz
 from denoisezoo.cli.printing import print_table
 from denoisezoo.datasets.ecg_id import SAMPLE_RATE, TEST_PERSONS, EcgId
 from denoisezoo.datasets.example_signals import example_signal
-from denoisezoo.recipes.adversarial_tasks import ecg_id_task
-from denoisezoo.recipes.ecg_stress import Array, stress_set
+from denoisezoo.recipes.protocols.adversarial_tasks import ecg_id_task
+from denoisezoo.recipes.protocols.ecg_stress import Array, stress_set
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.scoring import snr_db
 

@@ -16,10 +16,10 @@ import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.cli.printing import print_scores
 from denoisezoo.datasets import euroc, tum_vi
-from denoisezoo.datasets.gyro_simulator import Array, add_gyro_errors, simulate_gyro
+from denoisezoo.datasets.simulators.gyro import Array, add_gyro_errors, simulate_gyro
 from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.plotting import plot_before_after
-from denoisezoo.recipes.gyro_shaken import CUTOFFS_HZ, TEST_SEED, motion, snr_table
+from denoisezoo.recipes.protocols.gyro_shaken import CUTOFFS_HZ, TEST_SEED, motion, snr_table
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.scoring import snr_db

@@ -13,9 +13,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 import denoisezoo as dz
-from denoisezoo.atomic import staged
 from denoisezoo.classical.polynomial_phase import cramer_rao_error
-from denoisezoo.datasets.polynomial_phase_simulator import (
+from denoisezoo.datasets.simulators.polynomial_phase import (
     RATE_HZ,
     SAMPLES,
     SNRS_DB,
@@ -23,12 +22,13 @@ from denoisezoo.datasets.polynomial_phase_simulator import (
     simulate_polynomial_phase,
     white_noise,
 )
-from denoisezoo.models.gabor import GaborTransform, as_channels, as_complex
+from denoisezoo.models.layers.gabor import GaborTransform, as_channels, as_complex
 from denoisezoo.models.semantic_denoiser import PAPER_THRESHOLD
-from denoisezoo.recipes import polynomial_phase_scoring as scoring
 from denoisezoo.recipes.polynomial_phase_study import STEPS, STRATEGIES, VARIANTS, Study, split_of
+from denoisezoo.recipes.protocols import polynomial_phase as scoring
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.scoring import snr_db
+from denoisezoo.system.atomic import staged
 
 RESULTS = Path(__file__).with_suffix(".json")
 PAGE = Path(__file__).parents[1] / "docs" / "polynomial_phase.md"

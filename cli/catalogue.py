@@ -6,7 +6,8 @@ import typer
 
 from denoisezoo.card import TFLITE_FILE, Card
 from denoisezoo.catalogue import find_preset, presets
-from denoisezoo.cli.printing import print_scores, print_table
+
+from .printing import print_scores, print_table
 
 PresetArgument = Annotated[str, typer.Argument(help="A name from `denoisezoo list`, or a preset folder.")]
 

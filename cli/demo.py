@@ -16,7 +16,7 @@ def demo(
     """Clean a simulated signal, print the SNR before and after, and write a plot."""
     from denoisezoo.catalogue import find_preset
     from denoisezoo.datasets.example_signals import example_signal
-    from denoisezoo.plotting import plot_before_after
+    from denoisezoo.plotting.before_after import plot_before_after
     from denoisezoo.runtime.offline import denoise
     from denoisezoo.scoring import snr_db
 

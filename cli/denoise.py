@@ -8,7 +8,7 @@ import typer
 
 from denoisezoo.catalogue import find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.progress import progress_bar
+from denoisezoo.system.progress import progress_bar
 
 RateOption = Annotated[
     float | None, typer.Option(metavar="HZ", help="The sample rate, in place of the file's.")
@@ -52,14 +52,15 @@ def denoise(
             raise InputError(
                 "- filters standard input to standard output: give no other file, -o, --columns or --plot."
             )
-        from denoisezoo.cli.live import filter_standard_input
+        from .live import filter_standard_input
 
         filter_standard_input(preset, rate, unit)
         return
     if not output or output == "-":
         raise InputError("Say where to write with -o, for example -o clean.csv, or -o cleaned/ for a folder.")
-    from denoisezoo.recordings import batch
     from denoisezoo.runtime.offline import usable_cores
+
+    from . import batch
 
     find_preset(preset)
     settings = batch.Settings(preset, rate, unit, columns, overwrite)

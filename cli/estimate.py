@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from denoisezoo.atomic import check_free
-from denoisezoo.cli.denoise import ColumnsOption, RateOption
-from denoisezoo.cli.printing import print_table
+from denoisezoo.system.atomic import check_free
+
+from .denoise import ColumnsOption, RateOption
+from .printing import print_table
 
 if TYPE_CHECKING:
-    from denoisezoo.estimation import ChirpFit
+    from denoisezoo.estimation.chirp_fit import ChirpFit
 
 MOST_TRACK_POINTS = 1001
 
@@ -88,12 +89,14 @@ def estimate_chirp(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing plot.")] = False,
 ) -> None:
     """Fit one polynomial-phase chirp: its order, phase, amplitude and frequency, with standard errors."""
-    from denoisezoo import estimation
-    from denoisezoo.recordings.even_grid import read_chirp
-    from denoisezoo.recordings.summary import summary
+    from denoisezoo.estimation import chirp_fit as estimation
+
+    from .even_grid import read_chirp
+    from .summary import summary
 
     if plot:
-        from denoisezoo import plotting, track_plot
+        from denoisezoo.plotting import before_after as plotting
+        from denoisezoo.plotting import frequency_track as track_plot
 
         plotting.check_plot_name(plot)
         check_free(plot, overwrite)

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from denoisezoo.catalogue import find_preset
-from denoisezoo.cli.catalogue import PresetArgument
-from denoisezoo.cli.denoise import ColumnsOption, RateOption, UnitOption
 from denoisezoo.errors import InputError
+
+from .catalogue import PresetArgument
+from .denoise import ColumnsOption, RateOption, UnitOption
 
 
 class Target(StrEnum):

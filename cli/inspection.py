@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from denoisezoo.cli.denoise import ColumnsOption, RateOption, UnitOption
-from denoisezoo.cli.printing import print_table
+from .denoise import ColumnsOption, RateOption, UnitOption
+from .printing import print_table
 
 MOST_GAPS_SHOWN = 5
 
@@ -22,7 +22,8 @@ def inspect(
 ) -> None:
     """Show the rate, columns, unit and gaps that `denoise` would find in a recording."""
     from denoisezoo.recordings.reading import card_for, load_source
-    from denoisezoo.recordings.summary import facts
+
+    from .summary import facts
 
     card = card_for(preset)
     found = facts(load_source(file), card, rate, unit, columns)

@@ -23,8 +23,9 @@ def _arriving_lines() -> Iterator[list[str]]:
 
 
 def filter_standard_input(preset: str, rate: float | None, unit: str | None) -> None:
-    from denoisezoo.recordings.lines import LineFilter
     from denoisezoo.runtime.streaming import stream
+
+    from .lines import LineFilter
 
     if rate is None:
         raise InputError("Standard input states no sample rate. Pass it with --rate, for example --rate 250.")

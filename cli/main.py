@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from denoisezoo.cli import catalogue, demo, denoise, estimate, export, inspection, training
 from denoisezoo.errors import InputError
+
+from . import catalogue, demo, denoise, estimate, export, inspection, training
 
 app = typer.Typer(
     help="Pretrained denoisers for ECG, gyroscope and chirp signals.",

@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from denoisezoo.cli.catalogue import PresetArgument
-from denoisezoo.cli.denoise import ColumnsOption, RateOption, UnitOption
-from denoisezoo.cli.printing import print_scores
 from denoisezoo.errors import InputError
-from denoisezoo.situations import situation
+from denoisezoo.evaluation.data_modes import situation
+
+from .catalogue import PresetArgument
+from .denoise import ColumnsOption, RateOption, UnitOption
+from .printing import print_scores
 
 DataOption = Annotated[
     Path | None,
@@ -113,7 +114,7 @@ def finetune(
 ) -> None:
     """Fine-tune a preset on your own data. A part is held out, and scored before and after."""
     from denoisezoo.catalogue import presets
-    from denoisezoo.recipes import user_tuning
+    from denoisezoo.recipes.tuning import finetune as user_tuning
 
     outcome = user_tuning.finetune(
         preset,
@@ -170,12 +171,12 @@ def evaluate(
     elif data or update_card:
         raise InputError("--data and --update-card are for the benchmark. Leave them out with your own data.")
     elif situation(**own) == "pairs":
-        from denoisezoo import evaluation
+        from denoisezoo.evaluation import pairs as evaluation
 
         chosen = {"noisy_columns": noisy_columns or columns, "clean_columns": clean_columns or columns}
         scores = evaluation.evaluate(preset, pairs["noisy"], pairs["clean"], rate, unit=unit, **chosen)
     else:
-        from denoisezoo.recipes.calibration import attitude_scores
+        from denoisezoo.recipes.tuning.calibration import attitude_scores
 
         scores = attitude_scores(
             preset,

@@ -2,25 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from denoisezoo.datasets.chirp_simulator import simulate_chirps
-from denoisezoo.datasets.ecg_simulator import simulate_ecg
-from denoisezoo.datasets.gyro_simulator import add_gyro_errors, simulate_gyro
-from denoisezoo.datasets.polynomial_phase_simulator import simulate_polynomial_phase
 from denoisezoo.lazy import lazy_names
-from denoisezoo.quiet import start_tensorflow
+from denoisezoo.system.quiet import start_tensorflow
+
+from .simulators.chirp import simulate_chirps
+from .simulators.ecg import simulate_ecg
+from .simulators.gyro import add_gyro_errors, simulate_gyro
+from .simulators.polynomial_phase import simulate_polynomial_phase
 
 if TYPE_CHECKING:
-    from denoisezoo.datasets.attitude_batches import attitudes as attitudes
-    from denoisezoo.datasets.ecg_id import EcgId as EcgId
-    from denoisezoo.datasets.euroc import Euroc as Euroc
-    from denoisezoo.datasets.mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
-    from denoisezoo.datasets.mixed import mixtures as mixtures
-    from denoisezoo.datasets.noise_stress import NoiseStress as NoiseStress
-    from denoisezoo.datasets.paired import pairs as pairs
-    from denoisezoo.datasets.polynomial_phase import PolynomialPhase as PolynomialPhase
-    from denoisezoo.datasets.qt_beats import QtBeats as QtBeats
-    from denoisezoo.datasets.qt_database import QtDatabase as QtDatabase
-    from denoisezoo.datasets.tum_vi import TumVi as TumVi
+    from .ecg_id import EcgId as EcgId
+    from .euroc import Euroc as Euroc
+    from .mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
+    from .noise_stress import NoiseStress as NoiseStress
+    from .pipelines.attitude_batches import attitudes as attitudes
+    from .pipelines.mixed import mixtures as mixtures
+    from .pipelines.paired import pairs as pairs
+    from .polynomial_phase import PolynomialPhase as PolynomialPhase
+    from .qt_beats import QtBeats as QtBeats
+    from .qt_database import QtDatabase as QtDatabase
+    from .tum_vi import TumVi as TumVi
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
@@ -33,9 +34,9 @@ __all__, __getattr__, __dir__ = lazy_names(
         "QtBeats": "qt_beats",
         "QtDatabase": "qt_database",
         "TumVi": "tum_vi",
-        "attitudes": "attitude_batches",
-        "mixtures": "mixed",
-        "pairs": "paired",
+        "attitudes": "pipelines.attitude_batches",
+        "mixtures": "pipelines.mixed",
+        "pairs": "pipelines.paired",
     },
     before=start_tensorflow,
 )

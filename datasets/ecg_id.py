@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from denoisezoo.datasets.physionet import PhysioNetBuilder, split_by_name
+from .physionet import PhysioNetBuilder, split_by_name
 
 SAMPLE_RATE = 500
 TEST_PERSONS = range(9, 91, 9)

@@ -11,10 +11,11 @@ import tensorflow_datasets as tfds
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation, Slerp
 
-from denoisezoo.attitude import angular_rate
-from denoisezoo.datasets.asl_tables import read_tables
-from denoisezoo.datasets.offline_builder import OfflineBuilder
+from denoisezoo.calibration.kinematics import angular_rate
 from denoisezoo.errors import InputError
+
+from .asl_tables import read_tables
+from .offline_builder import OfflineBuilder
 
 SAMPLE_RATE = 200
 HOMEPAGE = "https://doi.org/10.3929/ethz-b-000690084"

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyval
 from numpy.typing import NDArray
 
-from denoisezoo.datasets.ecg_simulator import simulate_ecg
 from denoisezoo.errors import InputError
 from denoisezoo.kinds import kind_named
+
+from .simulators.ecg import simulate_ecg
 
 Pair = tuple[NDArray[Any], NDArray[Any]]
 

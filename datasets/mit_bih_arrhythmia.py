@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from denoisezoo.datasets.physionet import PhysioNetBuilder, split_by_name
+from .physionet import PhysioNetBuilder, split_by_name
 
 TEST = ("105", "109", "124", "207", "210", "215", "217", "228")
 VALIDATION = ("205", "219")

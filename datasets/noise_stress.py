@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from denoisezoo.datasets.physionet import Example, PhysioNetBuilder
+from .physionet import Example, PhysioNetBuilder
 
 KINDS = ("bw", "em", "ma")
 # There is one recording of each kind, so the splits are stretches of it.

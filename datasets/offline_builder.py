@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core.utils import gcs_utils
 
-from denoisezoo.quiet import silenced
+from denoisezoo.system.quiet import silenced
 
 # TFDS otherwise asks Google Cloud Storage whether it has each dataset ready-made. It has none of ours.
 gcs_utils._is_gcs_disabled = True

@@ -10,8 +10,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 import wfdb
 
-from denoisezoo.datasets.offline_builder import OfflineBuilder
 from denoisezoo.errors import InputError
+
+from .offline_builder import OfflineBuilder
 
 BEAT_SYMBOLS = tuple("NLRBAaJSVrFejnE/fQ?")  # the other annotations mark rhythm, noise and wave limits
 SUMS = "SHA256SUMS.txt"

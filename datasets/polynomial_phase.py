@@ -7,13 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from denoisezoo.datasets.offline_builder import OfflineBuilder
-from denoisezoo.datasets.polynomial_phase_simulator import (
-    SAMPLES,
-    SNRS_DB,
-    PolynomialPhaseSignals,
-    simulate_polynomial_phase,
-)
+from .offline_builder import OfflineBuilder
+from .simulators.polynomial_phase import SAMPLES, SNRS_DB, PolynomialPhaseSignals, simulate_polynomial_phase
 
 ORDERS = (2, 3, 4, 5)
 SEED = 128

@@ -8,7 +8,9 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from denoisezoo.datasets.polynomial_phase_simulator import (
+from denoisezoo.models.layers.gabor import GaborTransform, as_channels, signal_region
+
+from .simulators.polynomial_phase import (
     RATE_HZ,
     SAMPLES,
     SNRS_DB,
@@ -17,7 +19,6 @@ from denoisezoo.datasets.polynomial_phase_simulator import (
     simulate_polynomial_phase,
     white_noise,
 )
-from denoisezoo.models.gabor import GaborTransform, as_channels, signal_region
 
 Pair = tuple[NDArray[Any], NDArray[Any]]  # noisy and clean: complex, (count, 128)
 Source = Callable[[np.random.Generator, int], Pair]

@@ -11,8 +11,8 @@ import wfdb
 from numpy.typing import NDArray
 from scipy.signal import firwin, resample_poly
 
-from denoisezoo.datasets.physionet import Example
-from denoisezoo.datasets.qt_database import QtDatabase
+from .physionet import Example
+from .qt_database import QtDatabase
 
 SAMPLE_RATE, SAMPLES, FIRST = 360, 512, 16  # a beat starts at index FIRST of SAMPLES zeros
 UP, DOWN = 36, 25  # from the database's 250 Hz

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import tensorflow_datasets as tfds
 
-from denoisezoo.datasets.asl_tables import read_tables
-from denoisezoo.datasets.offline_builder import OfflineBuilder
+from .asl_tables import read_tables
+from .offline_builder import OfflineBuilder
 
 SAMPLE_RATE = 200  # nominal: the time stamps give 199.4 Hz
 HOMEPAGE = "https://cvg.cit.tum.de/data/datasets/visual-inertial-dataset"

@@ -3,15 +3,15 @@
 No module shares a name with a function here, which it would shadow.
 """
 
-from denoisezoo.quiet import start_tensorflow
+from denoisezoo.system.quiet import start_tensorflow
 
 start_tensorflow()
 
-from denoisezoo.export.c_files import c_source  # noqa: E402
-from denoisezoo.export.onnx_file import onnx  # noqa: E402
-from denoisezoo.export.preset_folder import preset  # noqa: E402
-from denoisezoo.export.report import Report  # noqa: E402
-from denoisezoo.export.serving_folder import saved_model  # noqa: E402
-from denoisezoo.export.tflite_file import tflite  # noqa: E402
+from .c_files import c_source  # noqa: E402
+from .onnx_file import onnx  # noqa: E402
+from .preset_folder import preset  # noqa: E402
+from .report import Report  # noqa: E402
+from .serving_folder import saved_model  # noqa: E402
+from .tflite_file import tflite  # noqa: E402
 
 __all__ = ["Report", "c_source", "onnx", "preset", "saved_model", "tflite"]

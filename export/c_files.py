@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from denoisezoo.atomic import staged
 from denoisezoo.errors import InputError
-from denoisezoo.export.flatbuffer import ALIGNMENT, Flatbuffer
-from denoisezoo.export.micro_interpreter import MicroProcess
-from denoisezoo.export.report import Report
-from denoisezoo.export.subject import Exportable, Subject, find_subject, free_file
-from denoisezoo.export.tflite_file import Checked, calibration_windows, checked_tflite
+from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
+
+from .exported_model import Exportable, Subject, find_subject, free_file
+from .lite.flatbuffer import ALIGNMENT, Flatbuffer
+from .micro_interpreter import MicroProcess
+from .report import Report
+from .tflite_file import Checked, calibration_windows, checked_tflite
 
 DEFAULT_WINDOW = 1024
 PRECISIONS = ("int8", "float32")

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denoisezoo.errors import InputError
-from denoisezoo.export.signals import Case, check_cases
-from denoisezoo.export.subject import FailedExport, Subject
 from denoisezoo.runtime.graph import INPUT, OUTPUT
 from denoisezoo.runtime.stateful import Runnable, run_whole
 from denoisezoo.scoring import snr_db
+
+from .exported_model import FailedExport, Subject
+from .signals import Case, check_cases
 
 LEAST_AGREEMENT_DB = {"float32": 60, "float16": 40, "int8": 20}
 LARGEST_LOSS_DB = 1  # of signal-to-noise ratio, where the clean signal is known

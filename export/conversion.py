@@ -10,8 +10,8 @@ import keras
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
-from denoisezoo.quiet import silenced
 from denoisezoo.runtime.graph import INPUT, OUTPUT, SIGNATURE
+from denoisezoo.system.quiet import silenced
 
 Endpoint = tuple[Callable[..., dict[str, Any]], list[tf.TensorSpec]]
 

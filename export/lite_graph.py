@@ -7,13 +7,14 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
-from denoisezoo.export import check
-from denoisezoo.export.quantisation import Range
-from denoisezoo.export.subject import Subject
-from denoisezoo.progress import progress_bar
-from denoisezoo.quiet import native_stderr_silenced
 from denoisezoo.runtime.blocks import Block
 from denoisezoo.runtime.graph import SIGNATURE, Tensors
+from denoisezoo.system.progress import progress_bar
+from denoisezoo.system.quiet import native_stderr_silenced
+
+from . import check
+from .exported_model import Subject
+from .lite.quantisation import Range
 
 # At each end of a tensor's values. Covering its rarest peaks would coarsen every other value.
 CLIPPED_PERCENT = 0.01

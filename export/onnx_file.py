@@ -6,12 +6,13 @@ import os
 
 import tensorflow as tf
 
-from denoisezoo.atomic import staged
-from denoisezoo.export import check
-from denoisezoo.export.report import Report
-from denoisezoo.export.subject import Exportable, Subject, find_subject, free_file, require_float32
-from denoisezoo.quiet import silenced
 from denoisezoo.runtime.graph import INPUT, OUTPUT, Tensors
+from denoisezoo.system.atomic import staged
+from denoisezoo.system.quiet import silenced
+
+from . import check
+from .exported_model import Exportable, Subject, find_subject, free_file, require_float32
+from .report import Report
 
 OPSET = 17
 

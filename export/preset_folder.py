@@ -10,23 +10,19 @@ from typing import Any
 import keras
 import numpy as np
 
-from denoisezoo.atomic import check_free, staged
 from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Card, Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.errors import InputError
-from denoisezoo.export import measures
-from denoisezoo.export.conversion import (
-    offline_endpoint,
-    streaming_endpoint,
-    tflite_converter,
-    with_default_length,
-)
-from denoisezoo.export.fusion import fused
 from denoisezoo.kinds import kind_named
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
 from denoisezoo.runtime.graph import Graph
 from denoisezoo.runtime.stateful import run_whole
+from denoisezoo.system.atomic import check_free, staged
+
+from . import measures
+from .conversion import offline_endpoint, streaming_endpoint, tflite_converter, with_default_length
+from .lite.fusion import fused
 
 LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = (

@@ -14,15 +14,16 @@ from google.protobuf import text_format
 from tensorflow_serving.apis import prediction_log_pb2
 from tensorflow_serving.config import model_server_config_pb2
 
-from denoisezoo.atomic import staged
 from denoisezoo.card import CARD_FILE
 from denoisezoo.errors import InputError
-from denoisezoo.export import check, signals
-from denoisezoo.export.conversion import write_saved_model
-from denoisezoo.export.report import Report
-from denoisezoo.export.subject import Exportable, Subject, find_subject, require_float32
-from denoisezoo.quiet import silenced
 from denoisezoo.runtime.graph import INPUT, SIGNATURE, Tensors
+from denoisezoo.system.atomic import staged
+from denoisezoo.system.quiet import silenced
+
+from . import check, signals
+from .conversion import write_saved_model
+from .exported_model import Exportable, Subject, find_subject, require_float32
+from .report import Report
 
 CONFIG_FILE = "models.config"
 WARM_UP_FILE, ABOUT_FILE = "assets.extra/tf_serving_warmup_requests", "assets.extra/about.json"

@@ -9,20 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from denoisezoo.atomic import staged
 from denoisezoo.card import TFLITE_FILE
 from denoisezoo.errors import InputError
-from denoisezoo.export import check, signals
-from denoisezoo.export.conversion import tflite_converter, with_default_length
-from denoisezoo.export.flatbuffer import Flatbuffer
-from denoisezoo.export.lean_operators import use_lean_operators
-from denoisezoo.export.lite_graph import LiteGraph, in_calls, measured_ranges
-from denoisezoo.export.quantisation import Int8Plan, has_layers, to_float16
-from denoisezoo.export.report import Report
-from denoisezoo.export.subject import Exportable, FailedExport, Subject, find_subject, free_file
 from denoisezoo.runtime.blocks import Block
 from denoisezoo.runtime.stateful import Runnable
+from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
+
+from . import check, signals
+from .conversion import tflite_converter, with_default_length
+from .exported_model import Exportable, FailedExport, Subject, find_subject, free_file
+from .lite.flatbuffer import Flatbuffer
+from .lite.lean_operators import use_lean_operators
+from .lite.quantisation import Int8Plan, has_layers, to_float16
+from .lite_graph import LiteGraph, in_calls, measured_ranges
+from .report import Report
 
 PRECISIONS = ("int8", "float16", "float32")  # smallest first
 Opener = Callable[[bytes], AbstractContextManager[Runnable]]

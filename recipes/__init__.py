@@ -1,5 +1,5 @@
 """How each preset and table is trained and scored."""
 
-from denoisezoo.quiet import start_tensorflow
+from denoisezoo.system.quiet import start_tensorflow
 
 start_tensorflow()

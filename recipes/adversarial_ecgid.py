@@ -5,12 +5,13 @@ import numpy as np
 
 from denoisezoo.datasets.ecg_id import SAMPLE_RATE
 from denoisezoo.models.ecg_encoder_decoder import scaled_lead, with_ecg_front_end
-from denoisezoo.models.ecg_front_end import EcgFrontEnd
 from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder
-from denoisezoo.recipes.adversarial_tasks import ecg_id_task, preset_scores
-from denoisezoo.recipes.adversarial_training import fit
-from denoisezoo.recipes.recipe import Recipe, Workspace
+from denoisezoo.models.layers.ecg_front_end import EcgFrontEnd
 from denoisezoo.training.adversarial import AdversarialDenoiser
+
+from .adversarial_training import fit
+from .protocols.adversarial_tasks import ecg_id_task, preset_scores
+from .recipe import Recipe, Workspace
 
 NAME = "adversarial_ecgid"
 

@@ -4,10 +4,11 @@ import keras
 
 from denoisezoo.datasets.euroc import SAMPLE_RATE, SEQUENCES, TEST
 from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder
-from denoisezoo.recipes.adversarial_tasks import euroc_task, preset_scores
-from denoisezoo.recipes.adversarial_training import fit
-from denoisezoo.recipes.recipe import Recipe, Workspace
 from denoisezoo.training.adversarial import AdversarialDenoiser
+
+from .adversarial_training import fit
+from .protocols.adversarial_tasks import euroc_task, preset_scores
+from .recipe import Recipe, Workspace
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:

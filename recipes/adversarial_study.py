@@ -8,16 +8,17 @@ from typing import Any
 
 import keras
 
-from denoisezoo.atomic import staged
 from denoisezoo.models.autoencoder import autoencoder
 from denoisezoo.models.encoder_decoder import encoder_and_decoder, joined
 from denoisezoo.models.stacked_lstm import stacked_lstm
 from denoisezoo.models.wavenet import wavenet
-from denoisezoo.recipes.adversarial_tasks import BASELINES, Task, ecg_id_task, euroc_task
-from denoisezoo.recipes.adversarial_training import OURS, PAPER, Settings, fit
-from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.system.atomic import staged
 from denoisezoo.training.adversarial import AdversarialDenoiser
 from denoisezoo.training.linear_start import start_linear
+
+from .adversarial_training import OURS, PAPER, Settings, fit
+from .protocols.adversarial_tasks import BASELINES, Task, ecg_id_task, euroc_task
+from .recipe import Workspace
 
 ECG_ID = "ecg_id"  # its one fold. The others are named after the EuRoC sequence that they leave out
 STEPS = 1000

@@ -9,9 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from denoisezoo.recipes.adversarial_tasks import Pair
-from denoisezoo.recipes.fitting import fit_resumably
 from denoisezoo.training.adversarial import negative_pooled_snr
+
+from .checkpoints import fit_resumably
+from .protocols.adversarial_tasks import Pair
 
 SAMPLES_PER_STEP = 512
 

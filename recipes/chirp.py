@@ -8,18 +8,19 @@ import tensorflow as tf
 from keras import ops
 from numpy.typing import NDArray
 
-from denoisezoo.datasets.chirp_batches import chirp_batch
-from denoisezoo.datasets.chirp_simulator import simulate_chirps
-from denoisezoo.datasets.stepwise import stepwise
+from denoisezoo.datasets.pipelines.chirp_batches import chirp_batch
+from denoisezoo.datasets.pipelines.stepwise import stepwise
+from denoisezoo.datasets.simulators.chirp import simulate_chirps
 from denoisezoo.models.chirp_pursuit import ALIGNMENT, chirp_pursuit, with_drafts
-from denoisezoo.models.chirplets import HOP
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.gabor import as_channels
-from denoisezoo.recipes.chirp_scores import score
-from denoisezoo.recipes.fitting import fit_resumably
-from denoisezoo.recipes.recipe import Recipe, Workspace
+from denoisezoo.models.layers.chirplets import HOP
+from denoisezoo.models.layers.frames import Tensor
+from denoisezoo.models.layers.gabor import as_channels
 from denoisezoo.scoring import snr_db
 from denoisezoo.training.soap import Soap
+
+from .checkpoints import fit_resumably
+from .protocols.chirp_scores import score
+from .recipe import Recipe, Workspace
 
 STEPS, WARM_UP_STEPS = 8200, 60
 # The learning rate holds, then cools to zero, then starts again lower for a polish on crowded signals.

@@ -3,9 +3,10 @@
 import keras
 
 from denoisezoo.models.ecg_unet import ecg_unet
-from denoisezoo.recipes.ecg_scores import score
-from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
-from denoisezoo.recipes.recipe import Recipe, Workspace
+
+from .ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
+from .protocols.ecg_scores import score
+from .recipe import Recipe, Workspace
 
 # The odd lengths teach the ends of recordings, and the short ones short recordings.
 SHAPES = [*[(16, 4096)] * 8, (16, 3400), *[(16, 4096)] * 8, (24, 1500), (16, 3900), (32, 500)]

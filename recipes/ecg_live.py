@@ -3,9 +3,10 @@
 import keras
 
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
-from denoisezoo.recipes.ecg_scores import score
-from denoisezoo.recipes.ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
-from denoisezoo.recipes.recipe import Recipe, Workspace
+
+from .ecg_training import CARD, SAMPLE_RATE, Stage, train_in_stages
+from .protocols.ecg_scores import score
+from .recipe import Recipe, Workspace
 
 STAGES = [
     Stage(18_000, 3e-3),

@@ -8,14 +8,15 @@ import keras
 import numpy as np
 
 from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase, simulate_ecg
-from denoisezoo.datasets.ecg_mixing import EcgMixer, Source
+from denoisezoo.datasets.pipelines.ecg_mixing import EcgMixer, Source
 from denoisezoo.models.live import LiveModel
-from denoisezoo.recipes.ecg_stress import Array, records, stress_set
-from denoisezoo.recipes.fitting import fit_resumably
-from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.losses import negative_snr
 from denoisezoo.training.qrs_loss import qrs_envelope_loss
 from denoisezoo.training.soap import annealed_soap
+
+from .checkpoints import fit_resumably
+from .protocols.ecg_stress import Array, records, stress_set
+from .recipe import Workspace
 
 SAMPLE_RATE = 250
 SIMULATED_LEADS, SIMULATED_S = 2000, 40  # with seeds from 0 up. Tests and the demo use later seeds

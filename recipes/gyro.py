@@ -3,9 +3,10 @@
 import keras
 
 from denoisezoo.models.gyro_masks import ALIGNMENT, CONTEXT, gyro_masks
-from denoisezoo.recipes.gyro_shaken import score
-from denoisezoo.recipes.gyro_training import CARD, train_on_mixtures
-from denoisezoo.recipes.recipe import Recipe, Workspace
+
+from .gyro_training import CARD, train_on_mixtures
+from .protocols.gyro_shaken import score
+from .recipe import Recipe, Workspace
 
 # A short recording is mostly its own mirror images, so the model has to meet some.
 SHAPES = [*[(16, 1536)] * 11, (32, 300), *[(16, 1536)] * 11, (32, 100)]

@@ -10,17 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from denoisezoo import calibration
-from denoisezoo.alignment import SAMPLE_RATE, AlignedLog
+from denoisezoo.calibration import reference_logs as calibration
+from denoisezoo.calibration.alignment import SAMPLE_RATE, AlignedLog
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.classical.linear_calibration import LinearCalibration
 from denoisezoo.datasets import euroc
-from denoisezoo.datasets.attitude_batches import attitudes
-from denoisezoo.recipes.adversarial_tasks import euroc_task
-from denoisezoo.recipes.fitting import fit_resumably
-from denoisezoo.recipes.recipe import Recipe, Workspace
+from denoisezoo.datasets.pipelines.attitude_batches import attitudes
 from denoisezoo.scoring import snr_db
+
+from .checkpoints import fit_resumably
+from .protocols.adversarial_tasks import euroc_task
+from .recipe import Recipe, Workspace
 
 TRAIN = tuple(name for name in euroc.SEQUENCES if name not in euroc.TEST)
 PEAK_RATE = 2e-2

@@ -3,9 +3,10 @@
 import keras
 
 from denoisezoo.models.gyro_live_filters import CONTEXT, FRAME, gyro_live_filters
-from denoisezoo.recipes.gyro_shaken import score
-from denoisezoo.recipes.gyro_training import CARD, train_on_mixtures
-from denoisezoo.recipes.recipe import Recipe, Workspace
+
+from .gyro_training import CARD, train_on_mixtures
+from .protocols.gyro_shaken import score
+from .recipe import Recipe, Workspace
 
 
 def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:

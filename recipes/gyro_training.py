@@ -6,15 +6,16 @@ from functools import partial
 import keras
 import numpy as np
 
-from denoisezoo.datasets.gyro_mixing import GyroMixer, at_speed
-from denoisezoo.datasets.gyro_simulator import Array
-from denoisezoo.datasets.stepwise import stepwise
+from denoisezoo.datasets.pipelines.gyro_mixing import GyroMixer, at_speed
+from denoisezoo.datasets.pipelines.stepwise import stepwise
+from denoisezoo.datasets.simulators.gyro import Array
 from denoisezoo.datasets.tum_vi import SAMPLE_RATE, TRAIN
-from denoisezoo.recipes.fitting import fit_resumably
-from denoisezoo.recipes.gyro_shaken import SPEEDS, motion, snr_table
-from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.gyro_loss import gyro_error_db
 from denoisezoo.training.soap import annealed_soap
+
+from .checkpoints import fit_resumably
+from .protocols.gyro_shaken import SPEEDS, motion, snr_table
+from .recipe import Workspace
 
 VALIDATION_SAMPLES, VALIDATION_SEED = 7000, 6_000_000  # the end of room 1
 CARD = {

@@ -8,14 +8,15 @@ import keras
 
 from denoisezoo.datasets.polynomial_phase import PolynomialPhase
 from denoisezoo.datasets.polynomial_phase_batches import with_fresh_noise
-from denoisezoo.datasets.polynomial_phase_simulator import PolynomialPhaseSignals
+from denoisezoo.datasets.simulators.polynomial_phase import PolynomialPhaseSignals
 from denoisezoo.models.dncnn import dncnn
 from denoisezoo.models.ffdnet import ffdnet
 from denoisezoo.models.semantic_denoiser import CONNECTIONS, PAPER_THRESHOLD, semantic_denoiser
-from denoisezoo.recipes.polynomial_phase_scoring import denoised, gains_db
-from denoisezoo.recipes.polynomial_phase_training import CELL, fit_stage, narrow_segmenter, narrow_vgg
-from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
+
+from .polynomial_phase_training import CELL, fit_stage, narrow_segmenter, narrow_vgg
+from .protocols.polynomial_phase import denoised, gains_db
+from .recipe import Workspace
 
 SEED, STEPS = 1, 3000
 

@@ -8,8 +8,9 @@ import keras
 
 from denoisezoo.datasets.polynomial_phase_batches import Source, batches
 from denoisezoo.models.vgg_encoder_decoder import vgg_encoder_decoder
-from denoisezoo.recipes.fitting import fit_resumably
 from denoisezoo.training.soap import Soap
+
+from .checkpoints import fit_resumably
 
 BATCH, PEAK_RATE = 16, 3e-3
 CELL = (8, 4)  # frames and bins: about one standard deviation of the window in each direction

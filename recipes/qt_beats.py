@@ -10,16 +10,23 @@ from numpy.typing import NDArray
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.datasets import NoiseStress, QtBeats
-from denoisezoo.datasets.beat_mixing import RATIO_PERCENT, BeatMixer, Windows, consecutive_chunks, with_noise
+from denoisezoo.datasets.pipelines.beat_mixing import (
+    RATIO_PERCENT,
+    BeatMixer,
+    Windows,
+    consecutive_chunks,
+    with_noise,
+)
+from denoisezoo.datasets.pipelines.stepwise import stepwise
 from denoisezoo.datasets.qt_beats import SAMPLE_RATE, SAMPLES
-from denoisezoo.datasets.stepwise import stepwise
 from denoisezoo.models.beat_unet import beat_unet
-from denoisezoo.models.frames import Tensor
-from denoisezoo.recipes.ecg_stress import records
-from denoisezoo.recipes.fitting import fit_resumably
-from denoisezoo.recipes.recipe import Recipe, Workspace
+from denoisezoo.models.layers.frames import Tensor
 from denoisezoo.runtime.offline import denoise
 from denoisezoo.training.soap import annealed_soap
+
+from .checkpoints import fit_resumably
+from .protocols.ecg_stress import records
+from .recipe import Recipe, Workspace
 
 TRAINING = ("train", "validation")  # the protocol trains on all that it does not test on
 RATIO_SEED, BATCH = 1234, 64

@@ -1,5 +1,5 @@
 """The model for version 1 of the QT beats protocol."""
 
-from denoisezoo.recipes.qt_beats import recipe
+from .qt_beats import recipe
 
 RECIPE = recipe(1)

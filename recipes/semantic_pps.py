@@ -7,10 +7,14 @@ from numpy.typing import NDArray
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.datasets.polynomial_phase_batches import varied_signals
-from denoisezoo.datasets.polynomial_phase_simulator import RATE_HZ, SNRS_DB
-from denoisezoo.models.overlapping_blocks import HOP
+from denoisezoo.datasets.simulators.polynomial_phase import RATE_HZ, SNRS_DB
+from denoisezoo.models.layers.overlapping_blocks import HOP
 from denoisezoo.models.semantic_pps import semantic_pps
-from denoisezoo.recipes.polynomial_phase_scoring import (
+from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
+
+from .polynomial_phase_study import STEPS, Study, split_of
+from .polynomial_phase_training import fit_stage
+from .protocols.polynomial_phase import (
     Figures,
     gains_db,
     likeliest_chirps,
@@ -19,10 +23,7 @@ from denoisezoo.recipes.polynomial_phase_scoring import (
     region_of,
     region_scores,
 )
-from denoisezoo.recipes.polynomial_phase_study import STEPS, Study, split_of
-from denoisezoo.recipes.polynomial_phase_training import fit_stage
-from denoisezoo.recipes.recipe import Recipe, Workspace
-from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
+from .recipe import Recipe, Workspace
 
 STRATEGY = "strategy 1"  # the study's winner on its validation split
 

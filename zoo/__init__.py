@@ -2,42 +2,43 @@
 
 from typing import TYPE_CHECKING
 
-from denoisezoo.lazy import lazy_names
+from .lazy import lazy_names
 
 if TYPE_CHECKING:
-    from denoisezoo import calibration as calibration
     from denoisezoo import datasets as datasets
     from denoisezoo import export as export
-    from denoisezoo.card import Card as Card
-    from denoisezoo.catalogue import presets as presets
-    from denoisezoo.errors import InputError as InputError
-    from denoisezoo.estimation import ChirpFit as ChirpFit
-    from denoisezoo.estimation import estimate_chirp as estimate_chirp
-    from denoisezoo.evaluation import evaluate as evaluate
-    from denoisezoo.loading import load as load
-    from denoisezoo.recipes.user_tuning import finetune as finetune
-    from denoisezoo.recordings.reading import read as read
-    from denoisezoo.recordings.recording import Recording as Recording
-    from denoisezoo.recordings.writing import write as write
-    from denoisezoo.regions import chirp_region as chirp_region
-    from denoisezoo.runtime.offline import denoise as denoise
-    from denoisezoo.runtime.streaming import stream as stream
+    from denoisezoo.recipes.tuning.finetune import finetune as finetune
+
+    from . import calibration as calibration
+    from .card import Card as Card
+    from .catalogue import presets as presets
+    from .errors import InputError as InputError
+    from .estimation.chirp_fit import ChirpFit as ChirpFit
+    from .estimation.chirp_fit import estimate_chirp as estimate_chirp
+    from .estimation.regions import chirp_region as chirp_region
+    from .evaluation.pairs import evaluate as evaluate
+    from .loading import load as load
+    from .recordings.reading import read as read
+    from .recordings.recording import Recording as Recording
+    from .recordings.writing import write as write
+    from .runtime.offline import denoise as denoise
+    from .runtime.streaming import stream as stream
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     {
         "Card": "card",
-        "ChirpFit": "estimation",
+        "ChirpFit": "estimation.chirp_fit",
         "InputError": "errors",
         "Recording": "recordings.recording",
         "calibration": None,
-        "chirp_region": "regions",
+        "chirp_region": "estimation.regions",
         "datasets": None,
         "denoise": "runtime.offline",
-        "evaluate": "evaluation",
-        "estimate_chirp": "estimation",
+        "evaluate": "evaluation.pairs",
+        "estimate_chirp": "estimation.chirp_fit",
         "export": None,
-        "finetune": "recipes.user_tuning",
+        "finetune": "recipes.tuning.finetune",
         "load": "loading",
         "presets": "catalogue",
         "read": "recordings.reading",

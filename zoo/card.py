@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from denoisezoo.errors import InputError
-from denoisezoo.kinds import KINDS, Kind
+from .errors import InputError
+from .kinds import KINDS, Kind
 
 FORMAT_VERSION = 1
 GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pass through

@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from denoisezoo.card import CARD_FILE, PRESET_FILES, Card, damaged
-from denoisezoo.errors import InputError
+from .card import CARD_FILE, PRESET_FILES, Card, damaged
+from .errors import InputError
 
-SHIPPED = Path(__file__).parent / "presets"
+SHIPPED = Path(__file__).parent / "pretrained"
 
 PresetName = str | os.PathLike[str]
 

@@ -4,11 +4,11 @@ import pkgutil
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from denoisezoo import models, training
-from denoisezoo.card import KERAS_FILE
-from denoisezoo.catalogue import PresetName, find_preset
-from denoisezoo.errors import InputError
-from denoisezoo.training.losses import negative_snr, snr_db
+from . import models, training
+from .card import KERAS_FILE
+from .catalogue import PresetName, find_preset
+from .errors import InputError
+from .training.losses import negative_snr, snr_db
 
 if TYPE_CHECKING:
     import keras
@@ -26,8 +26,8 @@ def load(preset: PresetName) -> "keras.Model":
     found = find_preset(preset)
     found.read(KERAS_FILE)
     for package in (models, training):  # importing a layer registers it
-        for module in pkgutil.iter_modules(package.__path__):
-            import_module(f"{package.__name__}.{module.name}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
     try:
         model = keras.saving.load_model(found.folder / KERAS_FILE, compile=False, safe_mode=True)
     except (TypeError, ValueError) as error:

@@ -4,8 +4,8 @@ import math
 import re
 import unicodedata
 
-from denoisezoo.card import Card
-from denoisezoo.errors import InputError
+from .card import Card
+from .errors import InputError
 
 Unit = str | float | None
 

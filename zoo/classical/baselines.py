@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.card import Card
-from denoisezoo.classical.filters import zero_phase_butterworth
-from denoisezoo.classical.least_squares import LeastSquaresFilter
-from denoisezoo.classical.thresholding import garrote
-from denoisezoo.classical.wavelets import wavelet_denoise
+from ..card import Card
+from .filters import zero_phase_butterworth
+from .least_squares import LeastSquaresFilter
+from .thresholding import garrote
+from .wavelets import wavelet_denoise
 
 Signal = NDArray[np.float64]  # (samples, channels), without gaps
 Method = Callable[[Signal, float], Signal]  # of a noisy signal and its rate

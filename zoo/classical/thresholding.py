@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.errors import InputError
+from ..errors import InputError
 
 LONGEST_WINDOW_SIGMA = 64  # samples
 

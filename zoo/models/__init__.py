@@ -1,5 +1,5 @@
 """One file per architecture. Keras only: nothing here knows a file, a dataset or a unit."""
 
-from denoisezoo.quiet import start_tensorflow
+from ..system.quiet import start_tensorflow
 
 start_tensorflow()

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from denoisezoo.models.ecg_unet import Regroup, residual_block, small_start
-from denoisezoo.models.frames import Tensor, pad_to_multiple
+from .ecg_unet import Regroup, residual_block, small_start
+from .layers.frames import Tensor, pad_to_multiple
 
 WINDOW = 512
 

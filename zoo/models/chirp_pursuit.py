@@ -11,10 +11,10 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from denoisezoo.models.chirplets import BANDS, HOP, Chirplets, Scale
-from denoisezoo.models.ecg_unet import small_start
-from denoisezoo.models.frames import Tensor, pad_to_multiple, regroup
-from denoisezoo.models.narrow_bands import NarrowBands
+from .ecg_unet import small_start
+from .layers.chirplets import BANDS, HOP, Chirplets, Scale
+from .layers.frames import Tensor, pad_to_multiple, regroup
+from .layers.narrow_bands import NarrowBands
 
 ALIGNMENT = 2 * HOP
 _SCALES = (

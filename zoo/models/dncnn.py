@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
-from denoisezoo.models.gabor import BINS
-from denoisezoo.models.image_cells import normalised_stack, to_cells, to_pixels
+from .layers.gabor import BINS
+from .layers.image_cells import normalised_stack, to_cells, to_pixels
 
 
 def dncnn(

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from denoisezoo.models.ecg_front_end import EcgFrontEnd
-from denoisezoo.models.frames import Tensor, regroup
+from .layers.ecg_front_end import EcgFrontEnd
+from .layers.frames import Tensor, regroup
 
 
 @keras.saving.register_keras_serializable("denoisezoo")

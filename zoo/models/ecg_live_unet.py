@@ -5,9 +5,9 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from denoisezoo.models.ecg_live_front_end import FRAME, EcgLiveFrontEnd
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.live import LiveModel, rows, with_history
+from .layers.ecg_live_front_end import FRAME, EcgLiveFrontEnd
+from .layers.frames import Tensor
+from .live import LiveModel, rows, with_history
 
 LOOKAHEAD = 88  # with up to 31 samples waiting for their frame, 0.476 s at 250 Hz
 

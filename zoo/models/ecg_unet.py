@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from denoisezoo.models.ecg_front_end import EcgFrontEnd
-from denoisezoo.models.frames import Tensor, regroup
-from denoisezoo.models.local_attention import LocalAttention
+from .layers.ecg_front_end import EcgFrontEnd
+from .layers.frames import Tensor, regroup
+from .layers.local_attention import LocalAttention
 
 ATTENTION_BLOCK = 1024  # samples
 

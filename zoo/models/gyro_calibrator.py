@@ -7,11 +7,11 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from denoisezoo.models import rest_bias
-from denoisezoo.models.frames import Tensor, pad_to_multiple, regroup
-from denoisezoo.models.rest_bias import RestBias, held, pooled, summed
-from denoisezoo.training.increment_loss import increment_loss
-from denoisezoo.training.soap import Soap, annealed_soap
+from ..training.increment_loss import increment_loss
+from ..training.soap import Soap, annealed_soap
+from .layers import rest_bias
+from .layers.frames import Tensor, pad_to_multiple, regroup
+from .layers.rest_bias import RestBias, held, pooled, summed
 
 FRAME, BLOCK, VIBRATION_BLOCKS, GRAVITY_BLOCKS = 16, 32, 7, 31
 GROUP = BLOCK * rest_bias.BLOCKS_PER_GROUP

@@ -11,8 +11,8 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import NDArray
 
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.live import LiveModel, rows, running_mean, with_history
+from .layers.frames import Tensor
+from .live import LiveModel, rows, running_mean, with_history
 
 FRAME, LOOKAHEAD = 2, 4  # with one sample waiting for its frame, 25 ms at 200 Hz
 TAPS, BANDS, FILTERS = 32, 16, 24

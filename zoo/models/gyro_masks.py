@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from denoisezoo.models.frames import Tensor, pad_to_multiple, regroup
+from .layers.frames import Tensor, pad_to_multiple, regroup
 
 LONG, SHORT, OVERLAP = 256, 32, 4  # frame lengths, and frames over each sample
 ALIGNMENT = LONG // OVERLAP

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
+from .layers.frames import Tensor
 
 
 def rows(x: Tensor, channels: int) -> Tensor:

@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from denoisezoo.errors import InputError
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.gabor import BINS, GaborTransform, InverseGaborTransform, power
+from ..errors import InputError
+from .layers.frames import Tensor
+from .layers.gabor import BINS, GaborTransform, InverseGaborTransform, power
 
 BLOCK = BINS
 PAPER_THRESHOLD = 0.8

@@ -3,10 +3,10 @@
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.gabor import GaborTransform, power
-from denoisezoo.models.overlapping_blocks import CutBlocks, JoinBlocks
-from denoisezoo.models.semantic_denoiser import region_logits
+from .layers.frames import Tensor
+from .layers.gabor import GaborTransform, power
+from .layers.overlapping_blocks import CutBlocks, JoinBlocks
+from .semantic_denoiser import region_logits
 
 _TINY = 1e-30
 

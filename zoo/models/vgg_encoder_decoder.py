@@ -6,9 +6,9 @@ import keras
 import numpy as np
 from keras import layers
 
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.gabor import BINS
-from denoisezoo.models.image_cells import to_cells, to_pixels, upsampled
+from .layers.frames import Tensor
+from .layers.gabor import BINS
+from .layers.image_cells import to_cells, to_pixels, upsampled
 
 VGG16_BLOCKS = ((2, 64), (2, 128), (3, 256), (3, 512), (3, 512))  # convolutions, channels
 

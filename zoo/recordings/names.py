@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from denoisezoo.units import known_unit
+from ..units import known_unit
 
 LEAD = (
     r"(?:ml ?)?i{1,3}|d ?i{1,3}|a ?v ?[rlf]|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?"

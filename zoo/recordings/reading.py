@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.card import Card
-from denoisezoo.catalogue import PresetName, find_preset, presets
-from denoisezoo.errors import InputError
-from denoisezoo.kinds import KINDS
-from denoisezoo.recordings import formats, names
-from denoisezoo.recordings.choice import AmbiguousColumns, Wanted, choose_columns
-from denoisezoo.recordings.clocks import find_clock
-from denoisezoo.recordings.recording import GYRO_AXES, Recording
-from denoisezoo.recordings.source import Column, Gap, Source
-from denoisezoo.recordings.timing import Timing, timing_of
-from denoisezoo.units import Unit, known_unit
+from ..card import Card
+from ..catalogue import PresetName, find_preset, presets
+from ..errors import InputError
+from ..kinds import KINDS
+from ..units import Unit, known_unit
+from . import formats, names
+from .recording import GYRO_AXES, Recording
+from .sampling import Timing, timing_of
+from .signal_columns import AmbiguousColumns, Wanted, choose_columns
+from .source import Column, Gap, Source
+from .time_column import find_clock
 
 
 def card_for(preset: PresetName) -> Card:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.card import GYRO_AXES, Card
-from denoisezoo.catalogue import PresetName, find_preset
-from denoisezoo.errors import InputError
-from denoisezoo.recordings.source import Gap, Replaced, Source
-from denoisezoo.units import M_PER_S2, Unit, scale_to_model
+from ..card import GYRO_AXES, Card
+from ..catalogue import PresetName, find_preset
+from ..errors import InputError
+from ..units import M_PER_S2, Unit, scale_to_model
+from .source import Gap, Replaced, Source
 
 
 def _advance(progress: Callable[[float], None], share: float, done: float) -> None:
@@ -105,7 +105,7 @@ class Recording:
 
     def check(self, card: Card) -> None:
         """Raises what would stop `denoise`."""
-        from denoisezoo.runtime.checks import checked_rate
+        from ..runtime.checks import checked_rate
 
         if self.doubt:
             raise InputError(self.doubt)
@@ -147,7 +147,7 @@ class Recording:
         progress: Callable[[float], None] | None = None,
     ) -> "Recording":
         """The clean recording. Stretches between gaps are cleaned apart. See `dz.denoise` for the options."""
-        from denoisezoo.runtime.offline import denoise
+        from ..runtime.offline import denoise
 
         card = find_preset(preset).card
         self.check(card)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoisezoo.atomic import staged
-from denoisezoo.errors import InputError
-from denoisezoo.recordings import formats
-from denoisezoo.recordings.recording import Recording
-from denoisezoo.recordings.source import Notes
+from ..errors import InputError
+from ..system.atomic import staged
+from . import formats
+from .recording import Recording
+from .source import Notes
 
 
 def _from_array(signal: ArrayLike, sample_rate: float | None, unit: str | None) -> Recording:

@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from denoisezoo.runtime.levels import Level
+from .levels import Level
 
 Block = NDArray[np.float32]  # (samples, channels)
 BLOCK = 1 << 16

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.card import GYRO_AXES, Card
-from denoisezoo.errors import InputError
+from ..card import GYRO_AXES, Card
+from ..errors import InputError
 
 # An array with more columns than rows, and more than this many, is taken to have time on the wrong axis.
 MOST_COLUMNS_OF_A_SHORT_SIGNAL = 16

@@ -10,9 +10,9 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
-from denoisezoo.card import TFLITE_FILE, damaged
-from denoisezoo.catalogue import Preset, find_preset
-from denoisezoo.quiet import native_stderr_silenced
+from ..card import TFLITE_FILE, damaged
+from ..catalogue import Preset, find_preset
+from ..system.quiet import native_stderr_silenced
 
 SIGNATURE, INPUT, OUTPUT = "serving_default", "noisy", "clean"
 Tensors = Mapping[str, NDArray[np.float32]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.card import Card
+from ..card import Card
 
 # Signals within these limits reach the model as they are. Exported files hold within the same limits.
 SPREAD_RANGE = (1e-6, 1e6)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.card import GYRO_AXES, Card
-from denoisezoo.catalogue import PresetName, find_preset
-from denoisezoo.errors import InputError
-from denoisezoo.runtime.blocks import BLOCK, Block, Grid, bridged, resampled
-from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks, with_q
-from denoisezoo.runtime.graph import preset_graph
-from denoisezoo.runtime.levels import measure_level
-from denoisezoo.runtime.streaming import Stream
-from denoisezoo.runtime.windows import windowed
-from denoisezoo.units import Unit, scale_to_model
+from ..card import GYRO_AXES, Card
+from ..catalogue import PresetName, find_preset
+from ..errors import InputError
+from ..units import Unit, scale_to_model
+from .blocks import BLOCK, Block, Grid, bridged, resampled
+from .checks import checked_rate, checked_signal, result_type, tracks, with_q
+from .graph import preset_graph
+from .levels import measure_level
+from .streaming import Stream
+from .windows import windowed
 
 MOST_DEFAULT_THREADS = 4  # each holds a window's tensors
 FASTEST_TURN = 1e4  # rad/s. A larger value is a glitch, whose rounding must not reach other samples

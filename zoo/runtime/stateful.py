@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.runtime.graph import INPUT, OUTPUT, Tensors
+from .graph import INPUT, OUTPUT, Tensors
 
 Block = NDArray[np.float32]  # (samples, channels)
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from denoisezoo.catalogue import Preset, PresetName, find_preset, presets
-from denoisezoo.errors import InputError
-from denoisezoo.runtime.checks import checked_rate, checked_signal, result_type, tracks
-from denoisezoo.runtime.graph import preset_graph
-from denoisezoo.runtime.levels import Level
-from denoisezoo.runtime.polyphase import Polyphase, crossings_for, reach_of
-from denoisezoo.runtime.stateful import StatefulRun
-from denoisezoo.units import Unit, scale_to_model
+from ..catalogue import Preset, PresetName, find_preset, presets
+from ..errors import InputError
+from ..units import Unit, scale_to_model
+from .checks import checked_rate, checked_signal, result_type, tracks
+from .graph import preset_graph
+from .levels import Level
+from .polyphase import Polyphase, crossings_for, reach_of
+from .stateful import StatefulRun
 
 _PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory that it takes
 

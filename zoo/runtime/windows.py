@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from denoisezoo.card import Card
-from denoisezoo.runtime.blocks import Block
+from ..card import Card
+from .blocks import Block
 
 SHORTEST_HOP = 1 << 12  # the kept part of a window
 

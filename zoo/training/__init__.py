@@ -1,5 +1,5 @@
 """Losses, optimisers and `train_step` overrides."""
 
-from denoisezoo.quiet import start_tensorflow
+from ..system.quiet import start_tensorflow
 
 start_tensorflow()

@@ -7,10 +7,10 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from denoisezoo.errors import InputError
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.latent_discriminator import latent_discriminator
-from denoisezoo.training.losses import snr_db
+from ..errors import InputError
+from ..models.latent_discriminator import latent_discriminator
+from ..models.layers.frames import Tensor
+from .losses import snr_db
 
 FINE_TUNING_RATE = 5e-5
 _PARTS = ("encoder", "decoder", "discriminator")

@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
+from ..models.layers.frames import Tensor
 
 EDGE, EDGE_WEIGHT = 32, 0.1
 

@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
+from ..models.layers.frames import Tensor
 
 SPANS = (1, 4, 16, 64, 256, 1024, 4096)  # in samples
 TARGET_COLUMNS = 8

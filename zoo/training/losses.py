@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
+from ..models.layers.frames import Tensor
 
 _TINY = 1e-20
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from keras import ops
 from scipy.signal import firwin
 
-from denoisezoo.models.frames import Tensor
-from denoisezoo.training.losses import negative_snr
+from ..models.layers.frames import Tensor
+from .losses import negative_snr
 
 
 def qrs_envelope_loss(sample_rate: float, weight: float) -> Callable[[Tensor, Tensor], Tensor]:

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
+from ..models.layers.frames import Tensor
 
 
 @keras.saving.register_keras_serializable("denoisezoo")

@@ -10,8 +10,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from denoisezoo.models.frames import Tensor
-from denoisezoo.models.semantic_denoiser import region_logits
+from ..models.layers.frames import Tensor
+from ..models.semantic_denoiser import region_logits
 
 Inputs = dict[str, Tensor]
 # Errors well below these no longer count.

@@ -1,0 +1,61 @@
+"""What was read from a file, in words and as data."""
+
+from typing import Any
+
+import numpy as np
+
+from denoisezoo.card import Card
+from denoisezoo.errors import InputError
+from denoisezoo.recordings.reading import recording_from
+from denoisezoo.recordings.recording import Recording
+from denoisezoo.recordings.signal_columns import AmbiguousColumns
+from denoisezoo.recordings.source import Source
+
+
+def _missing(recording: Recording) -> int:
+    return int((~np.isfinite(recording.signal)).any(axis=1).sum())
+
+
+def summary(recording: Recording) -> str:
+    unit = f" in {recording.unit}" if recording.unit else ""
+    counts = {
+        "rows with missing samples": _missing(recording),
+        "samples lost in short gaps": recording.lost_samples,
+        "stretches cleaned apart": len(recording.gaps) + 1 if recording.gaps else 0,
+    }
+    return "; ".join(
+        [
+            f"{', '.join(recording.columns)}{unit}",
+            f"{len(recording.signal):,} samples at {recording.sample_rate:g} Hz, from {recording.rate_from}",
+            *(f"{what}: {count:,}" for what, count in counts.items() if count),
+        ]
+    )
+
+
+def facts(
+    source: Source, card: Card, rate: float | None, unit: str | None, columns: str | None
+) -> dict[str, Any]:
+    """What `inspect` shows. What would stop `denoise` is its `problem`, and no error."""
+    problem, candidates = None, []
+    try:
+        recording = recording_from(source, card, rate, unit, columns)
+    except AmbiguousColumns as error:
+        problem, candidates = str(error), [column.name for column in error.candidates]
+        recording = recording_from(source, card, rate, unit, [source.columns.index(error.candidates[0]) + 1])
+    try:
+        recording.check(card)
+    except InputError as error:
+        problem = problem or str(error)
+    names = [source.columns[position].name for position in recording.positions]
+    return {
+        "rate_hz": recording.sample_rate,
+        "rate_from": recording.rate_from,
+        "samples": len(recording.signal),
+        "columns": [] if candidates else names,
+        "candidates": candidates,
+        "unit": None if candidates else recording.units[0] if card.channels > 1 else recording.unit,
+        "gaps": [gap._asdict() for gap in recording.gaps],
+        "missing_samples": _missing(recording),
+        "lost_samples": recording.lost_samples,
+        "problem": problem,
+    }

@@ -1,0 +1,134 @@
+"""Cuts a user's takes into training windows, converted as `denoise` converts its input."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from denoisezoo.card import Card
+from denoisezoo.errors import InputError
+from denoisezoo.evaluation.segments import Take, Track, model_rate
+from denoisezoo.runtime.blocks import Grid, bridged, resampled
+from denoisezoo.runtime.levels import Level, measure_level
+
+Stretch = NDArray[np.float32]  # (signals, samples, channels) at the model's rate
+SHORTEST_WINDOW = 64
+LONGEST_BRIDGE = 4  # samples at the model's rate. Cutting at every lost sample would leave only scraps
+LARGEST_IMBALANCE = 3  # between a stretch's size and the usual one
+
+
+def check_shape(window: int, batch_size: int) -> None:
+    if window < 1 or batch_size < 1:
+        raise InputError(f"window and batch_size must be 1 or more, not {window} and {batch_size}.")
+
+
+def _stretches(track: Track, card: Card, grids: tuple[Grid, Grid]) -> list[Stretch]:
+    """The last signal is the target, if there is one."""
+    levels = [measure_level(track[0], card, 1)] * len(track)
+    if card.traits.zero_baseline:
+        levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
+    converted = np.stack(
+        [
+            np.concatenate(list(resampled(bridged(signal, level), *grids, card.channels)))
+            for signal, level in zip(track, levels, strict=True)
+        ]
+    )
+    whole = np.isfinite(track).all(axis=(0, 2))
+    edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)) * grids[1].rate / grids[0].rate
+    starts, stops = np.ceil(edges).astype(int).reshape(-1, 2).T
+    if not len(starts):
+        return []
+    is_cut = starts[1:] - stops[:-1] > LONGEST_BRIDGE
+    spans = zip(starts[np.r_[True, is_cut]], stops[np.r_[is_cut, True]], strict=True)
+    stretches = [converted[:, start:stop] for start, stop in spans if stop > start]
+    if card.traits.zero_baseline and stretches:
+        # The model gives a zero baseline, so a target's offset would be an error that it cannot learn away.
+        converted[-1] -= np.concatenate(stretches, axis=1)[-1].mean(axis=0, dtype=np.float64)
+    return stretches
+
+
+def at_model_rate(takes: Sequence[Take], card: Card) -> list[Stretch]:
+    """Every track's stretches without gaps."""
+    stretches = []
+    for take in takes:
+        grids = Grid.pair(len(take), take.rate, model_rate(take, card))
+        for track in take.tracks(card):
+            stretches += _stretches(track, card, grids)
+    return stretches
+
+
+def _size(signal: NDArray[np.float32]) -> float:
+    return math.sqrt(np.mean(np.square(signal, dtype=np.float64)))
+
+
+def balanced(stretches: Sequence[Stretch]) -> list[Stretch]:
+    """Brings outliers near the usual size, lest a recording in counts drown those in volts in the loss."""
+    sizes = np.array([_size(stretch[-1]) or _size(stretch[0]) for stretch in stretches])
+    if not sizes.any():
+        return list(stretches)
+    usual = np.percentile(sizes[sizes > 0], 50, method="lower")
+    wanted = np.clip(sizes, usual / LARGEST_IMBALANCE, usual * LARGEST_IMBALANCE)
+    gains = np.divide(wanted, sizes, out=np.ones_like(sizes), where=sizes > 0)
+    return [stretch * float(gain) for stretch, gain in zip(stretches, gains, strict=True)]
+
+
+def fitting_window(stretches: Sequence[Stretch], window: int) -> int:
+    """`window`, or less if too many of the samples lie in shorter stretches."""
+    lengths = np.sort([0, *(stretch.shape[1] for stretch in stretches)])
+    short, typical = lengths[np.searchsorted(lengths.cumsum(), lengths.sum() * np.array([0.1, 0.5]))]
+    if typical < min(window, SHORTEST_WINDOW):
+        raise InputError(
+            f"Training needs stretches of {SHORTEST_WINDOW} samples without gaps; these have {typical}. "
+            "Give longer recordings."
+        )
+    return int(min(window, max(short, typical // 2, SHORTEST_WINDOW)))
+
+
+class Windows:
+    """Windows that overlap by three quarters. Each moves a little whenever it is cut."""
+
+    def __init__(self, stretches: Sequence[Stretch], window: int) -> None:
+        stretches = [stretch for stretch in stretches if stretch.shape[1] >= window]
+        self.window, self._joined = window, np.concatenate(stretches, axis=1)
+        places, first = [], 0
+        for stretch in stretches:
+            last = first + stretch.shape[1] - window
+            starts = np.linspace(first, last, 1 + math.ceil(4 * (last - first) / window))
+            places += [(round(start), first, last) for start in starts]
+            first += stretch.shape[1]
+        self._places, self.samples = np.array(places), first
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def cut(self, chosen: NDArray[np.integer], rng: np.random.Generator) -> NDArray[np.float32]:
+        """(signals, chosen, window, channels)"""
+        start, first, last = self._places[chosen].T
+        start = np.clip(
+            start + rng.integers(-(self.window // 8), self.window // 8 + 1, len(start)), first, last
+        )
+        return self._joined[:, start[:, None] + np.arange(self.window)]
+
+    def dataset(
+        self,
+        make_pair: Callable[[NDArray[np.float32], np.random.Generator], NDArray[np.float32]],
+        batch_size: int,
+        seed: int,
+    ) -> tf.data.Dataset:
+        """One pass in a new order each time. `make_pair` turns a cut into (2, batch, window, channels)."""
+        rng, starts = np.random.default_rng(seed), range(0, len(self), batch_size)
+
+        def one_pass() -> Iterator[tuple[NDArray[np.float32], ...]]:
+            # The last batch is filled up: oneDNN is very slow on a batch of one.
+            order = np.resize(rng.permutation(len(self)), len(starts) * batch_size)
+            for start in starts:
+                yield tuple(make_pair(self.cut(order[start : start + batch_size], rng), rng))
+
+        # `fit` asks for `shuffle=False` with any tf.data pipeline, even one that is shuffled already.
+        warnings.filterwarnings("ignore", "`shuffle=True` was passed, .* provided as a tf.data.Dataset")
+        spec = tf.TensorSpec((None, self.window, self._joined.shape[2]), tf.float32)
+        dataset = tf.data.Dataset.from_generator(one_pass, output_signature=(spec, spec))
+        return dataset.apply(tf.data.experimental.assert_cardinality(len(starts)))

@@ -1,0 +1,1 @@
+"""Simulated signals and noise, in NumPy alone."""

@@ -1,0 +1,141 @@
+"""What is being exported: a model, its card, and the form of its graph."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import keras
+
+from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, Card
+from denoisezoo.catalogue import Preset, PresetName, find_preset
+from denoisezoo.errors import InputError
+from denoisezoo.loading import load
+from denoisezoo.runtime.levels import LARGEST_OFFSET, SPREAD_RANGE
+from denoisezoo.system.atomic import check_free
+
+from .conversion import Endpoint, offline_endpoint, streaming_endpoint
+
+Exportable: TypeAlias = PresetName | keras.Model
+LONGEST_FIXED = 1 << 14  # samples. Calibration holds every tensor of a call at once
+
+
+class FailedExport(InputError):
+    """The model does not convert, load or run in this form, or does not then compute what Keras does."""
+
+    def __init__(self, cause: str, advice: str = "Try another target.") -> None:
+        super().__init__(f"{cause} Nothing was written. {advice}")
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: keras.Model
+    card: Card
+    preset: Preset | None  # None for a loaded model, whose weights may differ from its folder's
+    streaming: bool
+    samples: int | None = None  # a call. None: any number
+
+    def __post_init__(self) -> None:
+        if self.streaming and not self.card.is_live:
+            raise InputError(f"{self.card.name} is not a live preset, so it has no streaming graph.")
+        if self.samples is None:
+            return
+        if not isinstance(self.samples, Integral) or not 0 < self.samples <= LONGEST_FIXED:
+            raise InputError(
+                f"samples must be a whole number from 1 to {LONGEST_FIXED:,}, not {self.samples!r}."
+            )
+        if self.samples % self.frame:
+            raise InputError(
+                f"{self.card.name} streams whole frames: make samples a multiple of {self.frame}."
+            )
+
+    @property
+    def frame(self) -> int:
+        """Every length that the graph takes is a multiple of this."""
+        return (self.streaming and self.card.frame) or 1
+
+    @property
+    def lookahead(self) -> int:
+        """How many samples the graph's output runs behind its input."""
+        return (self.streaming and self.card.lookahead) or 0
+
+    def endpoint(self, batch: int | None) -> Endpoint:
+        build = streaming_endpoint if self.streaming else offline_endpoint
+        return build(self.model, self.card.channels, self.samples, batch)
+
+    def about(self, precision: str) -> dict[str, Any]:
+        """What every exported file states of itself."""
+        card = self.card
+        facts: dict[str, Any] = {
+            "preset": card.name,
+            "licence": card.licence,
+            "kind": card.kind,
+            "sample_rate_hz": card.sample_rate if card.rate_range else "any",
+            "unit": card.unit or "any",
+            "channels": card.channels,
+            "precision": precision,
+        }
+        if card.unit is None:
+            facts |= {"spread_range": SPREAD_RANGE, "largest_offset_in_spreads": LARGEST_OFFSET}
+        return facts | ({"frame": self.frame, "lookahead": self.lookahead} if self.streaming else {})
+
+    @contextmanager
+    def explaining(self, failure: str) -> Iterator[None]:
+        """Converters and interpreters raise errors of any type, often pages long."""
+        try:
+            yield
+        except (InputError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [repr(error)]
+            cause = next((line for line in lines if "error:" in line), lines[-1])
+            cause = re.sub(r"^.*error: (loc\(.*\)\): )?", "", cause)  # a trail through the compiler's graph
+            raise FailedExport(f"{self.card.name} {failure} ({cause[:300]}).") from error
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: Path, _checksum: str) -> keras.Model:
+    """One preset is often exported several times in a row."""
+    return load(folder)
+
+
+def find_subject(preset: Exportable, streaming: bool | None, streams_by_default: bool) -> Subject:
+    if isinstance(preset, keras.Model):
+        model, card, found = preset, getattr(preset, "card", None), None
+        if card is None:
+            raise InputError(
+                "This model has no card, so its kind and rate are unknown. Save it first with "
+                'dz.export.preset(model, "my_model", kind="ecg", sample_rate=250), and export that folder.'
+            )
+    else:
+        found = find_preset(preset)
+        found.read(KERAS_FILE)
+        model, card = _loaded(found.folder.resolve(), found.card.file_sha256[KERAS_FILE]), found.card
+    if streaming is None:
+        streaming = streams_by_default and card.is_live
+    # A discriminator, or whatever else only trains, stays behind.
+    return Subject(getattr(model, "denoiser", model), card, found, streaming)
+
+
+def free_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
+    """Refuses a place before the work begins."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Name a file in it.")
+    if file.name in PRESET_FILES and file.with_name(CARD_FILE).exists():
+        raise InputError(f"{file} is part of a preset, which it would damage. Choose another name.")
+    check_free(file, overwrite)
+    return file
+
+
+def require_float32(precision: str, target: str) -> None:
+    if precision != "float32":
+        raise InputError(
+            f"{target} is written in float32 only, not {precision}. TFLite has float16 and int8."
+        )

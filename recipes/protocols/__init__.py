@@ -1,0 +1,1 @@
+"""The benchmarks that score the presets."""

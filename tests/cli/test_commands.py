@@ -1,0 +1,68 @@
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import denoisezoo as dz
+from denoisezoo.cli.demo import DEMOS
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("kind", DEMOS)
+def test_the_demo_gains_and_writes_its_plot(cli, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before, after = map(float, re.findall(r"(-?[\d.]+) dB", cli("demo", kind).out))
+    assert after > before + 6
+    assert (tmp_path / f"demo_{kind}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_list_and_info_show_every_card(cli):
+    listed = cli("list").out
+    for name, card in dz.presets().items():
+        assert re.search(rf"^{name} ", listed, re.MULTILINE)
+        assert f"{card.multiply_adds_per_sample:,}" in cli("info", name).out
+        assert json.loads(cli("info", name, "--json").out)["scores"] == card.scores
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["info", "ekg"], "Did you mean ecg"),
+        (["demo", "eeg"], "Choose from ecg"),
+        (["train", "checkpoints"], "no recipe named 'checkpoints'"),
+        (["evaluate", "ecg", "--data", "."], "does not hold qt-database"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_failing_status(cli, arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cli(*arguments)
+    assert result.code == 1 and message in result.err and result.err.count("\n") == 1
+
+
+def test_tensorflow_starts_in_silence():
+    code = "import denoisezoo as dz, numpy as np; dz.load('ecg_live')(np.zeros((1, 9, 1)))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_the_wheel_holds_everything_and_runs_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "uv", "build", "--quiet", "--python", sys.executable, "-o", tmp_path, ROOT]
+    subprocess.run(build, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.stat().st_size < 30e6
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    sources = [
+        path
+        for folder in ("zoo", "cli", "datasets", "export", "recipes")
+        for path in (ROOT / folder).rglob("*.py")
+    ]
+    assert len(list((tmp_path / "site" / "denoisezoo").rglob("*.py"))) == len(sources)
+    code = "import denoisezoo as dz; print(dz.__file__, *dz.presets(), len(dz.denoise([1, 2], 'ecg', 250)))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path / "site", capture_output=True, text=True)
+    assert done.stdout.split() == [str(tmp_path / "site/denoisezoo/__init__.py"), *dz.presets(), "2"]

@@ -1,0 +1,132 @@
+"""What the general gyroscope presets do to motions and errors that they have not seen."""
+
+import numpy as np
+import pytest
+
+import denoisezoo as dz
+from denoisezoo.classical.filters import zero_phase_butterworth
+from denoisezoo.datasets.simulators.gyro import add_gyro_errors, simulate_gyro
+from denoisezoo.scoring import snr_db
+
+both = pytest.mark.parametrize("preset", ["gyro", "gyro_live"])
+
+
+def sway(rate=200, seconds=20, speed=1.0):
+    time_s = speed * np.arange(round(seconds * rate)) / rate
+    return sum(size * np.sin(2 * np.pi * hz * time_s + hz) for hz, size in [(0.3, 1), (1.1, 0.5), (2.7, 0.2)])
+
+
+@both
+@pytest.mark.parametrize("rate", [50, 104, 199.4, 416, 1000])
+def test_white_noise_falls_at_any_rate(preset, rate):
+    clean = sway(rate)
+    noisy = add_gyro_errors(clean, rate, vibration=0)
+    assert snr_db(clean, dz.denoise(noisy, preset, rate)) > snr_db(clean, noisy) + 10 * np.log10(rate / 30)
+
+
+@both
+@pytest.mark.parametrize(("rate", "hz"), [(50, 20), (100, 70), (200, 18), (200, 99), (1000, 60), (1000, 310)])
+def test_vibration_goes_whether_in_band_aliased_or_above_it(preset, rate, hz):
+    clean = sway(rate)
+    tone = 0.2 * np.sin(2 * np.pi * hz * np.arange(len(clean)) / rate)
+    noisy = add_gyro_errors(clean + tone, rate, white=0.01, vibration=0)
+    assert snr_db(clean, dz.denoise(noisy, preset, rate)) > snr_db(clean, noisy) + 18
+
+
+@pytest.mark.parametrize("rate", [50, 200, 333.3, 1000])
+@pytest.mark.parametrize("samples", [1, 7, 150, 5000])
+def test_the_mean_stays_at_any_length_and_rate(rate, samples):
+    noisy = simulate_gyro(100, rate, 5, "smooth+impacts", white=0.1).noisy[:samples] + np.array([0.08, -3, 0])
+    assert np.abs((dz.denoise(noisy, "gyro", rate) - noisy).mean(axis=0)).max() < 1e-5
+
+
+def test_the_architecture_keeps_the_sum_whatever_its_weights():
+    model, rng = dz.load("gyro"), np.random.default_rng(0)
+    model.set_weights([rng.normal(0, 0.2, weights.shape) for weights in model.get_weights()])
+    noisy = rng.normal(size=(1, 777, 1)).astype(np.float32)
+    change = np.asarray(model(noisy)) - noisy
+    assert change.std() > 0.1 and abs(change.mean()) < 1e-6
+
+
+@both
+@pytest.mark.parametrize("rate", [200, 500])
+def test_the_angle_does_not_drift(preset, rate):
+    noisy = simulate_gyro(300, rate, 6, "periodic+impacts", axes=1, white=0.1).noisy + 0.08
+    angle = np.cumsum(dz.denoise(noisy, preset, rate) - noisy) / rate
+    assert np.abs(angle).max() < np.radians(2) and abs(angle[-1]) / 300 < 1e-4
+
+
+@both
+@pytest.mark.parametrize("spin", [0.08, -30])
+def test_a_bias_or_steady_spin_only_shifts_the_result(preset, spin):
+    noisy = add_gyro_errors(sway(), 200)
+    np.testing.assert_allclose(
+        dz.denoise(noisy + spin, preset, 200) - spin, dz.denoise(noisy, preset, 200), atol=2e-4
+    )
+    np.testing.assert_allclose(dz.denoise(np.full(500, spin), preset, 200), spin, atol=1e-4)
+
+
+@pytest.mark.parametrize(("preset", "share"), [("gyro", 0.15), ("gyro_live", 0.3)])
+@pytest.mark.parametrize("white", [0.001, 0.05])
+def test_a_still_sensor_comes_back_still(preset, share, white):
+    noisy = simulate_gyro(20, 200, 1, "still", white=white, vibration=0, count=white).noisy
+    assert dz.denoise(noisy, preset, 200).std() < share * noisy.std()
+
+
+@pytest.mark.parametrize(("preset", "least_db"), [("gyro", 50), ("gyro_live", 40)])
+@pytest.mark.parametrize(("speed", "size"), [(0.1, 0.05), (1, 1), (3.5, 20)])
+def test_clean_motion_comes_back_unharmed(preset, least_db, speed, size):
+    clean = size * sway(speed=speed)
+    assert snr_db(clean, dz.denoise(clean, preset, 200)) > least_db
+
+
+@both
+@pytest.mark.parametrize("rate", [200, 1000])
+def test_an_impact_keeps_the_height_that_a_low_pass_takes(preset, rate):
+    clean, knock = sway(rate), 4 * np.hanning(rate // 25 + 1)
+    clean[10 * rate : 10 * rate + len(knock)] += knock
+    noisy, peak = add_gyro_errors(clean, rate, 2, vibration=0.05), 10 * rate + len(knock) // 2
+    assert dz.denoise(noisy, preset, rate)[peak] == pytest.approx(clean[peak], abs=0.4)
+    assert zero_phase_butterworth(noisy, rate, high_hz=12)[peak] < clean[peak] - 2
+
+
+@both
+def test_a_step_stays_sharp_and_does_not_ring(preset):
+    clean = np.repeat([0.0, 3.0], 1000)
+    assert np.abs(dz.denoise(add_gyro_errors(clean, 200, vibration=0), preset, 200) - clean).max() < 0.3
+
+
+@both
+def test_noise_stays_down_beside_a_long_gap(preset):
+    clean = sway()
+    noisy, beside = add_gyro_errors(clean, 200, vibration=0), np.r_[1500:1950, 2500:2950]
+    whole = dz.denoise(noisy, preset, 200)
+    noisy[2000:2400] = np.nan
+    assert (
+        snr_db(clean[beside], dz.denoise(noisy, preset, 200)[beside])
+        > snr_db(clean[beside], whole[beside]) - 2
+    )
+
+
+@both
+def test_any_number_of_axes_in_any_unit(preset):
+    noisy = simulate_gyro(5, 200, axes=4).noisy
+    in_counts = dz.denoise(np.degrees(noisy) * 131, preset, 200, unit="1/131 deg/s")
+    np.testing.assert_allclose(
+        np.radians(in_counts[:, 3] / 131), dz.denoise(noisy[:, 3], preset, 200), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(("preset", "least_db"), [("gyro", 36.0), ("gyro_live", 34.8)])
+def test_shaken_scores_what_the_card_says(preset, least_db, workspace):
+    from denoisezoo.recipes.protocols import gyro_shaken
+
+    (room,) = gyro_shaken.motion(gyro_shaken.TEST, workspace)
+    figure = gyro_shaken.snr_table(room, [lambda x: dz.denoise(x, preset, 200)], gyro_shaken.TEST_SEED).mean()
+    assert figure == pytest.approx(dz.presets()[preset].scores[preset]["shaken_snr_db"], abs=0.01)
+    assert figure >= least_db
+
+
+def test_gyro_is_2_db_above_any_one_cut_off_over_three_speeds():
+    scores = {name: row["three_speeds_snr_db"] for name, row in dz.presets()["gyro"].scores.items()}
+    assert scores["gyro"] >= scores["best single low-pass"] + 2

@@ -1,0 +1,1 @@
+"""Fits a chirp's parameters: the search, its refinement, and the choice of a model."""

@@ -1,0 +1,46 @@
+"""Where in time and frequency a preset finds the signal."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..catalogue import PresetName
+from ..errors import InputError
+from ..loading import load
+from ..models.layers.gabor import BINS
+from ..models.semantic_pps import region_model
+from ..runtime.blocks import Block, bridged
+from ..runtime.checks import checked_signal, tracks, with_q
+from ..runtime.levels import measure_level
+from ..runtime.windows import windowed
+from ..system.progress import progress_bar
+
+
+def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDArray[np.float32]:
+    """The probability that each point of the Gabor transform belongs to the signal. It loads TensorFlow.
+
+    (samples,) gives (samples, 128), and (samples, channels) gives (samples, channels, 128). Bin k is
+    at k/128 of the sample rate, in the order of `numpy.fft.fftfreq`. Missing samples come back as NaN.
+    """
+    model = load(preset)
+    card = model.card
+    try:
+        finder = region_model(model)
+    except ValueError as error:
+        raise InputError(
+            f"{card.name} predicts no region. Use semantic_pps, or a preset tuned from it."
+        ) from error
+    noisy = checked_signal(signal, card)
+    region = np.empty((len(noisy), noisy[0].size, BINS), np.float32)
+
+    def run(window: Block) -> Block:
+        return finder.predict_on_batch(with_q(window, card)[None])[0]
+
+    with progress_bar("Finding the region", noisy.size) as advance:
+        for channel, track in enumerate(tracks(noisy, card)):
+            blocks, stop = bridged(track, measure_level(track, card, 1.0)), 0
+            for block in windowed(run, blocks, card, threads=1):
+                region[stop : (stop := stop + len(block)), channel] = block
+                advance(len(block))
+    region = region.reshape(*noisy.shape, BINS)
+    region[~np.isfinite(noisy)] = np.nan
+    return region

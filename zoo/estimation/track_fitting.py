@@ -1,0 +1,219 @@
+"""Climbs from proposed tracks to the least-squares fit, and chooses the order on the way."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .phase_tracks import CHUNK, Positions, Tracks, basis, chunks, conjugate_carriers, outline
+from .search_plan import USUAL_ORDER
+
+Matrix = NDArray[np.float64]
+# A row of parameters is the offset (none, one or two values), the amplitude, and then the track.
+NOISE_FLOOR = 1e-13  # as a share of the power. What lies below it is rounding, and supports no higher order.
+MOST_STEPS = 25
+CONVERGED = 0.02  # in nats
+RIVALRY = 4.0  # in nats: a fit that is further behind the best is forgotten
+PRICE = (
+    0.77  # of an order, in nats for each e-fold of length: noise gains about that much from the wider search
+)
+HIGH_ORDER_PRICE = 2.5  # more, in nats, for each order above the usual
+
+
+@dataclass(frozen=True)
+class Problem:
+    signal: NDArray[Any]  # (samples,), real or complex, of about unit power, and zero where missing
+    positions: Positions
+    has_offset: bool
+    lowest: int  # order
+    highest: int
+    colour: float = 1.0  # the noise density along the track, over its mean across the band
+
+    @cached_property
+    def parts(self) -> int:
+        """Real numbers in a sample."""
+        return 2 if np.iscomplexobj(self.signal) else 1
+
+    @property
+    def observed(self) -> int:
+        return len(self.signal if self.positions is None else self.positions)
+
+    @property
+    def offsets(self) -> int:
+        return self.parts * self.has_offset
+
+    def freedom(self, orders: Any) -> Any:
+        return np.maximum(self.parts * self.observed - self.offsets - orders - 2, 0)
+
+    def price(self, orders: Any) -> Any:
+        """What an order must gain, in nats."""
+        beyond = np.maximum(orders - max(USUAL_ORDER, self.lowest), 0)
+        return PRICE * math.log(max(len(self.signal), 64)) * orders + HIGH_ORDER_PRICE * beyond
+
+    def cost(self, squares: Any, orders: Any) -> Any:
+        """Minus the log likelihood ratio to a signal of unit power, plus a price for each order."""
+        share = np.maximum(squares / self.observed, 0) + NOISE_FLOOR
+        return self.freedom(orders) / 2 * np.log(share) / self.colour + self.price(orders)
+
+    def is_observed(self, part: slice) -> NDArray[np.bool_]:
+        mask = np.full(part.stop - part.start, self.positions is None)
+        if self.positions is not None:
+            first, last = np.searchsorted(self.positions, [part.start, part.stop])
+            mask[self.positions[first:last] - part.start] = True
+        return mask
+
+
+@dataclass(frozen=True)
+class Solution:
+    offset: complex
+    amplitude: float
+    track: NDArray[np.float64]  # (order + 1,)
+    squares: float  # of the residual
+    cost: float
+
+    @property
+    def order(self) -> int:
+        return len(self.track) - 1
+
+    def row(self, problem: Problem) -> Matrix:
+        """Shape (1, parameters)."""
+        return np.r_[(self.offset.real, self.offset.imag)[: problem.offsets], self.amplitude, self.track][
+            None
+        ]
+
+
+def jacobian(problem: Problem, rows: Matrix, part: slice) -> NDArray[Any]:
+    """Shape (rows, parameters + 1, samples): the model's derivatives, and last the residual."""
+    at = problem.offsets
+    polynomials = basis(len(problem.signal), rows.shape[1] - at - 2, part)
+    phase, amplitude = rows[:, at + 1 :] @ polynomials, rows[:, at, None]
+    if problem.parts == 2:
+        wave = np.exp(1j * phase)
+        turned = 1j * amplitude * wave
+    else:
+        wave, turned = np.cos(phase), -amplitude * np.sin(phase)
+    columns = np.empty((len(rows), rows.shape[1] + 1, phase.shape[1]), wave.dtype)
+    columns[:, at] = wave
+    np.multiply(turned[:, None], polynomials, out=columns[:, at + 1 : -1])
+    columns[:, -1] = problem.signal[part] - amplitude * wave
+    for index, unit in enumerate((1, 1j)[:at]):
+        columns[:, index] = unit
+        columns[:, -1] -= unit * rows[:, index, None]
+    if problem.positions is not None:
+        columns *= problem.is_observed(part)
+    return columns
+
+
+def _products(problem: Problem, rows: Matrix) -> Matrix:
+    """The Gram matrix of each Jacobian: normal equations, gradient and squared residual in one."""
+    total = np.zeros((len(rows), rows.shape[1] + 1, rows.shape[1] + 1))
+    for part in chunks(0, len(problem.signal), CHUNK // 4):
+        columns = jacobian(problem, rows, part).view(np.float64)
+        total += columns @ columns.transpose(0, 2, 1)
+    return total
+
+
+def regularised(gram: Matrix) -> Matrix:
+    diagonal = np.einsum("...ii->...i", gram)
+    return gram + (1e-12 * diagonal + 1e-18)[..., None] * np.eye(gram.shape[-1])
+
+
+def _step(problem: Problem, rows: Matrix, products: Matrix) -> tuple[Matrix, NDArray[np.intp], Matrix]:
+    """A Gauss-Newton step to the order that promises the least cost: the new rows, their orders, that cost.
+
+    In the coordinates of the Cholesky factor, each order removes its own share of the squared residual.
+    """
+    root = np.linalg.cholesky(regularised(products[:, :-1, :-1]))
+    inverse = np.linalg.inv(root)
+    move, held = (inverse @ products[:, :-1, -1:])[..., 0], (rows[:, None] @ root)[:, 0]
+    shares = (move + held) ** 2
+    left_out = np.zeros_like(shares)
+    left_out[:, :-1] = np.cumsum(shares[:, :0:-1], axis=1)[:, ::-1]
+    least = np.maximum(products[:, -1, -1] - np.sum(move**2, axis=1), 0)
+    column_orders = np.arange(rows.shape[1]) - problem.offsets - 1
+    allowed = slice(problem.offsets + 1 + problem.lowest, None)
+    costs = problem.cost(least[:, None] + left_out[:, allowed], column_orders[allowed])
+    orders = problem.lowest + costs.argmin(axis=1)
+    is_kept = column_orders <= orders[:, None]
+    return (
+        (rows + (np.where(is_kept, move, -held)[:, None] @ inverse)[:, 0]) * is_kept,
+        orders,
+        costs.min(axis=1),
+    )
+
+
+def residual(problem: Problem, solution: Solution) -> tuple[NDArray[Any], NDArray[np.complex64]]:
+    """What the fit leaves, and the same dechirped: in phase with the fit and in quadrature. Zero in gaps."""
+    signal = problem.signal
+    left = np.empty(len(signal), np.complex64 if problem.parts == 2 else np.float32)
+    dechirped = np.empty(len(signal), np.complex64)
+    for part in chunks(0, len(signal)):
+        wave = np.exp(1j * (solution.track @ basis(len(signal), solution.order, part)))
+        model = solution.amplitude * wave + solution.offset
+        left[part] = (signal[part] - (model if problem.parts == 2 else model.real)) * problem.is_observed(
+            part
+        )
+        dechirped[part] = left[part] * wave.conj() * math.sqrt(2 / problem.parts)
+    return left, dechirped
+
+
+def _first_rows(problem: Problem, tracks: Tracks) -> Matrix:
+    """Gives each track the amplitude and phase that suit it."""
+    signal, at = problem.signal, problem.offsets
+    mean = signal.sum() / problem.observed * problem.has_offset
+    sums = np.zeros(len(tracks), complex)
+    for part in chunks(0, len(signal)):
+        carriers = conjugate_carriers(tracks @ basis(len(signal), tracks.shape[1] - 1, part))
+        sums += carriers @ (signal[part] - mean * problem.is_observed(part))
+    rows = np.zeros((len(tracks), at + 2 + problem.highest))
+    rows[:, :at] = (mean.real, mean.imag)[:at]
+    rows[:, at] = np.abs(sums) / problem.observed * (2 / problem.parts)
+    rows[:, at + 1 : at + 1 + tracks.shape[1]] = tracks
+    rows[:, at + 1] += np.angle(sums)
+    return rows
+
+
+def _handicaps(problem: Problem, rows: Matrix) -> Matrix:
+    """In nats. Noise often offers a track whose end flies off, and few true ones go round the band."""
+    cycles = outline(rows[:, problem.offsets + 1 :], len(problem.signal))
+    low, high = 2 * cycles.min(axis=1), 2 * cycles.max(axis=1)
+    # Real signals fold at each half of the rate. Complex ones wrap at either zero or half of it.
+    wraps = np.floor(high) - np.floor(low) >= problem.parts
+    return 3.0 * wraps + np.clip(10 * (high - low - 0.75 * problem.parts), 0, 4)
+
+
+def _solution(problem: Problem, row: Matrix, order: int, squares: float, cost: float) -> Solution:
+    at = problem.offsets
+    amplitude, track = float(row[at]), row[at + 1 : at + 2 + order].copy()
+    track[0] += np.pi * (amplitude < 0)
+    return Solution(complex(*row[:at]), abs(amplitude), track, float(squares), float(cost))
+
+
+def fit_tracks(problem: Problem, tracks: Tracks, orders: NDArray[np.intp]) -> list[Solution]:
+    """The best of the fits that start from these tracks, and then its close rivals, with repeats."""
+    trials, trial_orders = _first_rows(problem, tracks), np.maximum(orders, problem.lowest)
+    rows, orders, handicaps = trials.copy(), trial_orders.copy(), _handicaps(problem, trials)
+    costs, squares = np.full(len(rows), np.inf), np.zeros(len(rows))
+    active = np.arange(len(rows))
+    for _ in range(MOST_STEPS):
+        products = _products(problem, trials)
+        reached = problem.cost(products[:, -1, -1], trial_orders)
+        is_better, has_moved = reached < costs[active], np.abs(reached - costs[active]) > CONVERGED
+        better = active[is_better]
+        rows[better], orders[better] = trials[is_better], trial_orders[is_better]
+        costs[better], squares[better] = reached[is_better], products[is_better, -1, -1]
+        onward, onward_orders, promised = _step(problem, trials, products)
+        # A step that made things worse is halved.
+        trials = np.where(is_better[:, None], onward, (trials + rows[active]) / 2)
+        trial_orders = np.where(is_better, onward_orders, np.maximum(trial_orders, orders[active]))
+        gain, totals = reached - promised, costs + handicaps
+        goes_on = has_moved & (gain > CONVERGED) & (totals[active] - 3 * gain < totals.min() + 1)
+        active, trials, trial_orders = active[goes_on], trials[goes_on], trial_orders[goes_on]
+        if not len(active):
+            break
+    totals = costs + _handicaps(problem, rows)
+    ranked = np.argsort(totals)[: np.sum(totals <= totals.min() + RIVALRY)]
+    return [_solution(problem, rows[i], orders[i], squares[i], totals[i]) for i in ranked]

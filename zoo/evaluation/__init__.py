@@ -1,0 +1,1 @@
+"""Scores a preset on a user's own recordings."""

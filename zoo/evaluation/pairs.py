@@ -1,0 +1,122 @@
+"""Scores a preset on a user's own pairs, beside the classical baselines. It never imports TensorFlow."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..card import Card, Scores
+from ..catalogue import PresetName, find_preset
+from ..classical.baselines import BASELINES, Method, Signal
+from ..errors import InputError
+from ..recordings.signal_columns import Wanted
+from ..runtime.blocks import bridged
+from ..runtime.levels import measure_level
+from ..runtime.offline import denoise
+from ..units import Unit
+from .segments import Take, check_scale, cleaned_channels
+from .user_recordings import Data, Reader
+
+SHORTEST_STRETCH = 64  # samples
+LARGEST_DB = 120  # beyond single precision, and it keeps a perfect match finite
+
+
+def _filled(signal: Signal, card: Card) -> Signal:
+    if (known := np.isfinite(signal)).all():
+        return signal
+    level = measure_level(signal, card, 1)
+    return np.where(
+        known, signal, level.from_model(np.concatenate(list(bridged(signal, level)))) + level.offset
+    )
+
+
+def _db(power: Signal, error: Signal) -> Signal:
+    return 10 * np.log10(power / (error + power * 10 ** (-LARGEST_DB / 10)))
+
+
+class Scorer:
+    """Scores methods on the samples that both signals of a pair have."""
+
+    def __init__(self, pairs: Sequence[Take], card: Card) -> None:
+        self.card, self._cleaned = card, cleaned_channels(card)
+        self._cases: list[tuple[Signal, Signal, float]] = []
+        self._known, powers = [], []
+        for take in pairs:
+            for track in take.tracks(card):
+                known = np.isfinite(track).all(axis=(0, 2))
+                if known.sum() >= SHORTEST_STRETCH:
+                    if card.traits.zero_baseline:
+                        # From the median, so that a flat reference comes to exactly zero.
+                        track -= np.median(track[1, known])
+                        track -= track[1, known].mean()
+                    self._cases.append((track[0], track[1], take.rate))
+                    self._known.append(known)
+                    powers.append(np.square(track[1, known, self._cleaned]).sum())
+        self._powers = np.array(powers)
+        if not self._cases:
+            raise InputError(
+                f"Scoring needs stretches of {SHORTEST_STRETCH} samples without gaps. Give longer ones."
+            )
+        if not self._powers.any():
+            raise InputError("The clean signal is flat, so there is no SNR to measure. Check its columns.")
+
+    def _row(self, estimates: Iterator[Signal]) -> dict[str, float]:
+        errors = np.array(
+            [
+                np.square((estimate - clean)[known, self._cleaned]).sum()
+                for estimate, (_, clean, _), known in zip(estimates, self._cases, self._known, strict=True)
+            ]
+        )
+        has_signal, lengths = self._powers > 0, np.array([known.sum() for known in self._known])
+        each = _db(self._powers[has_signal], errors[has_signal])
+        return {
+            "snr_db": float(_db(self._powers.sum(), errors.sum())),
+            "mean_snr_db": float(np.average(each, weights=lengths[has_signal])),
+        }
+
+    def score(self, method: Method) -> dict[str, float]:
+        """The pooled SNR, and the mean of each track's own, which no one artefact can swamp."""
+        return self._row(method(noisy, rate) for noisy, _, rate in self._cases)
+
+    def baselines(self) -> Scores:
+        cases = [
+            (_filled(noisy, self.card), _filled(clean, self.card), rate) for noisy, clean, rate in self._cases
+        ]
+        scores = {"input": self.score(lambda noisy, rate: noisy)}
+        for name, settings in BASELINES[self.card.kind].items():
+            rows = [
+                self._row(method(noisy, rate) for noisy, _, rate in cases)
+                for method in settings(cases, self.card)
+            ]
+            if rows:
+                scores[name] = {measure: max(row[measure] for row in rows) for measure in rows[0]}
+        return scores
+
+
+def evaluate(
+    preset: PresetName,
+    noisy: Data,
+    clean: Data,
+    sample_rate: float | None = None,
+    *,
+    unit: Unit = None,
+    noisy_columns: Wanted | None = None,
+    clean_columns: Wanted | None = None,
+) -> Scores:
+    """The preset's SNR on these pairs, then that of the input and of its kind's baselines.
+
+    `noisy` and `clean` are two arrays, recordings, files or folders, or two lists of these. For pairs within
+    files, give the same files twice, and the columns of each.
+    """
+    found = find_preset(preset)
+    card = found.card
+    pairs = Reader(card, sample_rate, unit).pairs(noisy, clean, noisy_columns, clean_columns)
+    check_scale(pairs, card)
+
+    def own(track: Signal, rate: float) -> Signal:
+        return denoise(track.view(complex) if card.traits.is_complex else track, found.folder, rate).view(
+            float
+        )
+
+    scorer = Scorer(pairs, card)
+    baselines = scorer.baselines()
+    return {f"preset {card.name}" if card.name in baselines else card.name: scorer.score(own)} | baselines

@@ -1,0 +1,1 @@
+"""Front ends, transforms and blocks that the architectures are built from."""

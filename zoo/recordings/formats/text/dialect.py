@@ -1,0 +1,101 @@
+"""How a file's lines divide into cells."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from . import cells
+from .cells import SPACES
+from .values import is_number, is_value, tidy
+
+SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a comma may be a decimal mark, so the rarer ones go first
+COMMENT = re.compile(r"\s*\"?(?:#(?![\w/]*[!?]|N/?[AV]\b)|%|//|```)+ ?")
+_PRINTED = re.compile(r"(\d+:\d\d:\d\d(?:\.\d+)?|(?<![\w.])[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.:]))")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    # For lines that a program printed, such as "t=12 ecg:512": the text before, between and after the values.
+    labels: tuple[str, ...] = ()
+
+    @property
+    def pattern(self) -> re.Pattern[bytes]:
+        between = (r"\s*".join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
+        return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
+
+    def split_block(self, block: bytes) -> cells.Cells:
+        return cells.matched(block, self.pattern) if self.labels else cells.split(block, self.separator)
+
+    def split_line(self, line: str) -> list[str]:
+        """Tidy cells, without the empty ones at the end."""
+        line = line.replace("\0", "")
+        if self.labels:
+            match = self.pattern.match(line.encode())
+            parts = [group.decode() for group in match.groups()] if match else [line]
+        elif self.separator == SPACES:
+            parts = re.findall(r'"[^"]*"|[^ \t]+', line)
+        else:
+            parts = next(
+                csv.reader([line[: csv.field_size_limit()]], delimiter=self.separator, skipinitialspace=True),
+                [],
+            )
+        parts = [tidy(part) for part in parts]
+        while parts and not parts[-1]:
+            parts.pop()
+        return parts
+
+
+def _digits_read(dialect: Dialect, lines: list[str]) -> int:
+    values = (
+        cell
+        for line in lines
+        for cell in dialect.split_line(line)
+        # Thousands are set apart by no-break spaces, so "123 512" with a plain one is two numbers.
+        if is_value(cell) and not (is_number(cell) and " " in cell and cell in line)
+    )
+    return sum(character.isdigit() for cell in values for character in cell)
+
+
+def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
+    """-215,05 is one number, and 1200,512 two. Only fractions start with a zero or follow -0."""
+    pairs = [
+        match for line in lines if (match := re.fullmatch(r"(-?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?", tidy(line)))
+    ]
+    fractions = [match[2] for match in pairs if match[2]]
+    wholes = [int(match[1]) for match in pairs]
+    if len(pairs) < 0.9 * len(lines) or not fractions:
+        return False
+    if any(match[1] == "-0" and match[2] for match in pairs):
+        return True
+    is_padded = any(match[1].lstrip("-")[:1] == "0" != match[1].lstrip("-") for match in pairs)
+    if is_padded or (wholes == sorted(wholes) and wholes[0] < wholes[-1]):
+        return False
+    return any(f[0] == "0" != f for f in fractions) or (
+        len(set(fractions)) >= 9 and max(map(len, fractions)) == 1
+    )
+
+
+def _printed(lines: list[str]) -> Dialect | None:
+    shapes = Counter(tuple(label.strip() for label in _PRINTED.split(line)[::2]) for line in lines)
+    labels, count = shapes.most_common(1)[0]
+    is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label[-80:]) for label in labels[:-1])
+    if re.search(r"(?i)(?:[\da-f]{2}:){5}|://|\b(?:utc|gmt)[-+]", lines[0]):  # colons within a table's cell
+        return None
+    return Dialect(",", labels) if is_labelled and count > 0.6 * len(lines) else None
+
+
+def find_dialect(sample: list[str]) -> Dialect:
+    """The one under which the most digits of these data lines fall in cells that are numbers or times."""
+    lines = sample[:: len(sample) // 40 + 1]
+    if printed := _printed(lines):
+        return printed
+    if _is_one_column_of_decimal_commas(sample):
+        return Dialect(";")
+    usual = [
+        s
+        for s in SEPARATORS
+        if sum(s in line or (s == SPACES and "\t" in line) for line in lines) > len(lines) / 2
+    ]
+    return max(map(Dialect, [*usual, ","]), key=lambda dialect: _digits_read(dialect, lines))

@@ -1,0 +1,136 @@
+"""A text file held as blocks of UTF-8, and columns of numbers that know their place in them."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ....errors import InputError
+from ...source import Notes, Replaced
+from . import cells, values
+from .cells import Offsets
+
+BLOCK = 1 << 19
+LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
+MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this share is a spelling not understood
+_NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
+
+
+def decoded(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    encoding: str
+    blocks: list[bytes]  # each ends with a line end
+    lacks_last_line_end: bool
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE >> 30} GB of text. Split it, or save it as .npy.")
+        with path.open("rb") as raw:
+            # UTF-8, or what a byte-order mark says. The NUL with which a serial log may start says nothing.
+            encoding = json.detect_encoding(raw.read(3).replace(b"\0", b" "))
+        blocks = []
+        # Bytes that are not UTF-8, as in a spreadsheet's legacy encoding, pass through unchanged.
+        with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+            while text := file.read(BLOCK):
+                rest = file.readline(LONGEST_LINE)
+                if len(rest) == LONGEST_LINE:
+                    raise InputError(
+                        f"{path} has a line of over {LONGEST_LINE >> 20} MB. Save a sample a row."
+                    )
+                blocks.append((text + rest).encode(errors="surrogateescape"))
+        start = b"".join(blocks[:1])[: 1 << 14]
+        if 2 * len(_NOT_TEXT.findall(start)) >= len(start):
+            raise InputError(
+                f"{path} is not text. Save it as UTF-8, or if it is WFDB data, put its .hea beside it."
+            )
+        lacks_end = not blocks[-1].endswith((b"\n", b"\r"))
+        blocks[-1] += b"\n" * lacks_end
+        return cls(path, encoding, blocks, lacks_end)
+
+    def line_number(self, block: int, offset: int) -> int:
+        before = [*self.blocks[:block], self.blocks[block][:offset]]
+        return 1 + sum(int(cells.line_ends(np.frombuffer(text, np.uint8)).sum()) for text in before)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a document."""
+
+    document: Document
+    spans: Callable[[int], tuple[Offsets, Offsets]]  # of its cells in the n-th block
+    decimal: str = "."
+    needs_quotes: bool = False  # the decimal mark is also the separator
+
+    def texts(self, block: int) -> values.Texts:
+        text = self.document.blocks[block]
+        return cells.texts(text, *cells.trimmed(text, *self.spans(block)))
+
+    def numbers(self, name: str) -> values.Values:
+        parts, garbled, example = [], 0, (0, 0, b"")
+        for block in range(len(self.document.blocks)):
+            texts = self.texts(block)
+            parts.append(values.numbers(texts, self.decimal))
+            odd = np.flatnonzero(np.isnan(parts[-1]))
+            odd = odd[(values.has_digit(texts[odd])) & (np.strings.find(texts[odd], b"#") < 0)]
+            if len(odd) and not garbled:
+                example = block, int(self.spans(block)[0][odd[0]]), texts[odd[0]]
+            garbled += len(odd)
+        result = np.concatenate(parts)
+        if garbled > max(MOST_GARBLED * len(result), 2):
+            cell = values.tidy(decoded(example[2]))
+            # A cell with words in it may be a person's.
+            shown = "" if sum(map(str.isalpha, cell)) > 2 or values.DATE.search(cell) else f" ({cell!r})"
+            raise InputError(
+                f"Column {name!r} of {self.document.path} has {garbled:,} cells that are not plain numbers, "
+                f"the first on line {self.document.line_number(*example[:2])}{shown}. "
+                f"Save them all in the form -1234{self.decimal}5."
+            )
+        return result
+
+
+def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: Replaced) -> Notes:
+    """Cells that are missing before and after keep their marks."""
+    places = {position: values.decimal_places(new) for position, new in replaced.items()}
+    done = 0
+    with path.open("w", encoding=document.encoding, errors="surrogateescape", newline="") as file:
+        for index, block in enumerate(document.blocks):
+            edits, rows = [], 0
+            for position, column in replaced.items():
+                field = fields[position]
+                starts, stops = field.spans(index)
+                rows, is_present = len(starts), stops > 0
+                new = column[done : done + rows]
+                starts, stops = cells.trimmed(block, starts, stops)
+                changes, lost = np.isfinite(new), ~np.isfinite(new)
+                changes[lost] = ~np.isnan(
+                    values.numbers(cells.texts(block, starts[lost], stops[lost]), field.decimal)
+                )
+                changes &= is_present
+                starts, stops, lines = (
+                    starts[changes],
+                    stops[changes],
+                    values.spelt(new[changes], places[position]),
+                )
+                if field.needs_quotes:
+                    is_quoted = np.frombuffer(block, np.uint8)[stops] == ord('"')
+                    starts, stops = starts - is_quoted, stops + is_quoted
+                    lines = (b'"' + lines.replace(b"\n", b'"\n"'))[:-1]
+                edits.append((starts, stops, lines.replace(b".", field.decimal.encode())))
+            if any(edit[2] for edit in edits):
+                all_starts, all_stops, all_lines = zip(*edits, strict=True)
+                block = cells.swapped(
+                    block, np.concatenate(all_starts), np.concatenate(all_stops), b"".join(all_lines)
+                )
+            done += rows
+            is_padded = document.lacks_last_line_end and index == len(document.blocks) - 1
+            file.write(block[: -1 if is_padded else None].decode(errors="surrogateescape"))
+    return []

@@ -1,0 +1,77 @@
+"""The rate, unit and column names that the lines above a table state. Nothing else is taken from them."""
+
+import re
+
+from ....units import RAD_PER_S, SECONDS, VOLTS, known_unit
+from ...names import plain
+
+_NUMBER = r"(\d++(?:[.,]\d++)?+(?:e[-+]?\d++)?+)"
+_NO_OTHER_UNIT = r"(?! ?(?:dps|°|deg|g\b|bpm|baud|k?bps|bit|m?s(?:ec)?\b(?!/)))"
+# After a key: perhaps a unit, then punctuation.
+_TO_VALUE = r"[\s\"'_]*+(?:[(\[]?(?:in )?([km]?hz|hertz|sps|[mµun]?s(?:ec)?)[)\]]?)?[\s\"':=,;|\[]*+"
+RATE_KEY = (
+    r"(?:sampl\w*|update|output|data|acquisition|recording)[ _-]?(?:rate|freq\w*?)|\b(?:fs|odr|srate|sfreq)"
+    r"|^\W*(?:rate|frequency)|(?:sampled|recorded) at|abtast\w+|messrate|chantillonnage|muestreo|amostragem"
+    r"|campionamento|bemonstering\w+|samplings\w+|дискретизации|采样\w+|取樣\w+|サンプ\w+|샘플\w* ?\w*"
+)
+_RATE = re.compile(rf"(?:{RATE_KEY}){_TO_VALUE}{_NUMBER}{_NO_OTHER_UNIT}[\s\",;]*([km]?hz)?")
+_SPELT_OUT = re.compile(rf"()(?<![\d.,]){_NUMBER} ?(hertz|hercios|герц|赫兹|ヘルツ)")  # in any language's key
+_INTERVAL = re.compile(
+    rf"(?:sampl\w*[ _]?(?:interval|period)|^\W*(?:interval|dt)){_TO_VALUE}{_NUMBER} ?(\w+)?"
+)
+_PER_SAMPLE = re.compile(rf"()(?<![\d.,]){_NUMBER} ?(\w+)/sample")
+_NOT_THE_RATE = re.compile(r"filter|notch|mains|cut-?off|pass\b|band")
+HERTZ = {"khz": 1e3, "mhz": 1e6}
+
+
+def _hertz(text: str, scale: float, decimal: str) -> float:
+    # No recording is at 1.000 Hz. "511,422" and "50.000" are fractions, and "44,100" depends on the file.
+    is_grouped = re.fullmatch(r"[1-9][.,]\d00" + (r"|\d\d,\d\d0" if decimal == "." else ""), text)
+    return float(re.sub("[.,]", "" if is_grouped and scale == 1 else ".", text)) * scale
+
+
+def stated_rate(lines: list[str], decimal: str) -> float | None:
+    """None unless the lines agree on one."""
+    rates = set()
+    for line in (plain(line).lower() for line in lines):
+        if _NOT_THE_RATE.search(line) and "sampl" not in line:
+            continue
+        for before, number, after in _RATE.findall(line) or _SPELT_OUT.findall(line):
+            rates.add(_hertz(number, HERTZ.get(after or before, 1), decimal))
+        for before, number, after in _INTERVAL.findall(line) + _PER_SAMPLE.findall(line):
+            if seconds := float(number.replace(",", ".")) * SECONDS.get(known_unit(before or after) or "", 0):
+                rates.add(float(f"{1 / seconds:.6g}"))
+    rates.discard(0)
+    return rates.pop() if len(rates) == 1 else None
+
+
+def unit_in_line(line: str) -> str | None:
+    """The unit of a signal in "Unit,µV" or "# values in rad/s", in any language."""
+    parts = re.split(r"[,;:=|]| in ", plain(line.replace("\t", ",")).strip(',;" '))
+    units = {known_unit(part.strip('" ')) for part in (parts if "unit" in line.lower() else parts[-1:])}
+    units &= {*VOLTS, *RAD_PER_S}
+    return units.pop() if len(units) == 1 else None
+
+
+def stated_unit(lines: list[str]) -> str | None:
+    units = set(filter(None, map(unit_in_line, lines)))
+    return units.pop() if len(units) == 1 else None
+
+
+def listed_columns(lines: list[str]) -> list[tuple[str, str]]:
+    """Each column's name and sensor, from a JSON comment such as OpenSignals writes, device after device."""
+    text = re.sub(r"[\"']", "", " ".join(lines))  # a spreadsheet doubles the quotes
+    columns, labels, sensors = (
+        [
+            [plain(item) for item in re.split("[,;\t]", found)]
+            for found in re.findall(rf"\b{key}: ?\[(.*?)\]", text, re.I)
+        ]
+        for key in ("columns?", "label", "sensor")
+    )
+    listed = []
+    for device, own in enumerate(columns):
+        fitted = sensors[device] if len(sensors) == len(columns) else []
+        wired = labels[device] if len(labels) == len(columns) else own[len(own) - len(fitted) :]
+        sensor_of = dict(zip(wired if set(wired) <= set(own) else own[-len(fitted) :], fitted, strict=False))
+        listed += [(name, sensor_of.get(name, "")) for name in own]
+    return listed
