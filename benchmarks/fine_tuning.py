@@ -127,7 +127,7 @@ def every_preset(names: list[str], scratch: Path) -> None:
         noisy, clean = example_signal(card.kind, 40_000, card.sample_rate, seed=1)
         tone = np.exp(2j * np.pi * 0.06 * np.arange(len(clean)))
         noisy = (noisy.T + 0.5 * clean.std() * (tone if card.traits.is_complex else tone.real)).T
-        if card.channels > noisy[0].size and card.unit:
+        if card.channels > noisy[0].size and card.traits.axes:
             noisy = np.hstack([noisy, np.tile([0, 0, 9.8], (len(noisy), 1))])
         started = time.process_time()
         outcome = dz.finetune(

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
 from denoisezoo.datasets.example_signals import example_signal
-from denoisezoo.runtime.checks import tracks
+from denoisezoo.runtime.conversion import tracks
 from denoisezoo.runtime.graph import INPUT, OUTPUT
 from denoisezoo.runtime.offline import windowed_track
 from denoisezoo.runtime.stateful import Runnable, run_whole

@@ -57,7 +57,7 @@ def _fields(subject: Subject, result: Checked, name: str, header: str) -> dict[s
         "NAME": name.upper(),
         "header": header,
         "about": _literal(json.dumps(result.about)),
-        "rate": float(card.sample_rate if card.rate_range else 0),
+        "rate": float(card.sample_rate if card.resamples else 0),
         "unit": _literal(result.about["unit"]),
         "channels": card.channels,
         "samples": window,

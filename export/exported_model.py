@@ -76,12 +76,12 @@ class Subject:
             "preset": card.name,
             "licence": card.licence,
             "kind": card.kind,
-            "sample_rate_hz": card.sample_rate if card.rate_range else "any",
+            "sample_rate_hz": card.sample_rate if card.resamples else "any",
             "unit": card.unit or "any",
             "channels": card.channels,
             "precision": precision,
         }
-        if card.unit is None:
+        if card.traits.is_scale_free:
             facts |= {"spread_range": SPREAD_RANGE, "largest_offset_in_spreads": LARGEST_OFFSET}
         return facts | ({"frame": self.frame, "lookahead": self.lookahead} if self.streaming else {})
 

@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
-from denoisezoo.runtime.blocks import Block
+from denoisezoo.runtime.conversion import Block
 from denoisezoo.runtime.graph import SIGNATURE, Tensors
 from denoisezoo.system.progress import progress_bar
 from denoisezoo.system.quiet import native_stderr_silenced

@@ -11,8 +11,8 @@ from denoisezoo.card import Card
 from denoisezoo.datasets.example_signals import example_signal
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.recording import Recording
-from denoisezoo.runtime.blocks import Block, Grid, bridged, resampled
-from denoisezoo.runtime.checks import checked_rate, checked_signal, tracks, with_q
+from denoisezoo.runtime.checks import checked_rate, checked_signal
+from denoisezoo.runtime.conversion import Block, model_input, tracks
 from denoisezoo.runtime.levels import measure_level
 from denoisezoo.units import Unit, scale_to_model
 
@@ -37,7 +37,7 @@ def simulated(card: Card, samples: int, seed: int, varied: bool = False) -> NDAr
 def check_cases(card: Card, samples: int | None) -> list[Case]:
     """Odd lengths from one sample up unless `samples` fixes them, a batch, and both ends of the range."""
     single, long, short = (simulated(card, samples or n, CHECK_SEED + n) for n in (1, 2501, 777))
-    gains = np.array([0.5, 2] if card.unit else [1e-5, 1e5], np.float32)[:, None, None]
+    gains = np.array([1e-5, 1e5] if card.traits.is_scale_free else [0.5, 2], np.float32)[:, None, None]
     return [Case(single[:1]), Case(long[:1], long[1:]), Case(short[0] * gains)]
 
 
@@ -70,20 +70,15 @@ def users_windows(signals: Any, card: Card, sample_rate: float | None, unit: Uni
             else (one, sample_rate, unit)
         )
         rate, scale = checked_rate(stated_rate, card), scale_to_model(stated_unit, card)
-        model_rate = card.sample_rate if card.rate_range else rate
         for track in tracks(checked_signal(array, card), card):
-            if len(track) * model_rate / rate >= SHORTEST_WINDOW:
+            if (samples := len(track) * card.model_rate(rate) / rate) >= SHORTEST_WINDOW:
                 level = measure_level(track, card, scale)
-                parts = np.array_split(track, math.ceil(len(track) * model_rate / rate / _window(card)))
-                found += [(part, level, rate, model_rate) for part in parts if _has_signal(part)]
+                parts = np.array_split(track, math.ceil(samples / _window(card)))
+                found += [(part, level, rate) for part in parts if _has_signal(part)]
     if not found:
         raise InputError(
             f"The calibration signals hold no stretch of {SHORTEST_WINDOW} samples at the model's rate that "
             "is neither flat nor mostly missing. Pass typical noisy recordings, or none to use the simulator."
         )
-    spread = np.linspace(0, len(found) - 1, min(len(found), MOST_WINDOWS)).astype(int)
-    converted = (
-        resampled(bridged(part, level), *Grid.pair(len(part), *rates), card.channels)
-        for part, level, *rates in (found[i] for i in spread)
-    )
-    return [with_q(np.concatenate(list(blocks)), card) for blocks in converted]
+    chosen = np.linspace(0, len(found) - 1, min(len(found), MOST_WINDOWS)).astype(int)
+    return [model_input(*found[index], card) for index in chosen]

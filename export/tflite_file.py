@@ -11,7 +11,7 @@ import numpy as np
 
 from denoisezoo.card import TFLITE_FILE
 from denoisezoo.errors import InputError
-from denoisezoo.runtime.blocks import Block
+from denoisezoo.runtime.conversion import Block
 from denoisezoo.runtime.stateful import Runnable
 from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
@@ -75,7 +75,7 @@ def _checked(
         )
         plan = Int8Plan(file)
         plan.apply(measured_ranges(subject, source, plan.tensors, windows))
-        if subject.card.unit:
+        if not subject.card.traits.is_scale_free:
             values = np.concatenate(windows)
             about["calibrated_range"] = [float(f"{end:.2g}") for end in (values.min(), values.max())]
     content = file.packed(json.dumps(about))

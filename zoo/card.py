@@ -55,7 +55,21 @@ class Card:
 
     @property
     def has_accelerometer(self) -> bool:
-        return bool(self.unit) and self.channels > GYRO_AXES
+        return self.channels > (self.traits.axes or self.channels)
+
+    @property
+    def resamples(self) -> bool:
+        """Whether recordings are brought to `sample_rate`. If not, the model takes any rate as it is."""
+        return self.rate_range is not None
+
+    def model_rate(self, recording_rate: float) -> float:
+        """The rate in Hz at which the model sees a recording."""
+        return self.sample_rate if self.resamples else recording_rate
+
+    def column_groups(self, columns: int) -> list[slice]:
+        """Splits a signal's columns into the groups that the model takes one at a time."""
+        width = 1 if self.traits.is_complex else self.channels
+        return [slice(first, first + width) for first in range(0, columns, width)]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n"

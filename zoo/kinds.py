@@ -1,4 +1,4 @@
-"""What the runtime needs to know of each kind of signal."""
+"""How each kind of signal is treated. Code asks for these fields, as `card.traits`, and not for the kind."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,21 @@ from .errors import InputError
 
 @dataclass(frozen=True)
 class Kind:
-    unit: str | None  # None: any, since scaling the input scales the output
-    rate_range: tuple[float, float] | None  # in Hz. None: any rate, and never resampled
+    unit: str | None = None  # that the kind's models take
+    rate_range: tuple[float, float] | None = None  # of recordings, in Hz, unless a card states its own
+    rate_tolerance: float = 0.0  # a stream within this fraction of the model's rate is not resampled
+    is_scale_free: bool = False  # scaling the input scales the output, so any unit will do
     zero_baseline: bool = False  # the offset carries nothing and is not given back
+    has_bias: bool = False  # the sensor adds an offset of its own, which is not noise and has a sign
     is_complex: bool = False  # the model's two channels are I and Q. A real signal is I, with Q at zero
-    rate_slack: float = 0.0  # a stream within this share of the model's rate is not resampled
+    independent_columns: bool = False  # each is a recording of its own, unlike leads or axes
+    axes: int | None = None  # of one sensor. A model's further channels are an accelerometer's
 
 
 KINDS = {
-    "ecg": Kind(unit=None, rate_range=(100, 2000), zero_baseline=True),
-    "gyro": Kind(unit="rad/s", rate_range=(50, 1000), rate_slack=0.05),
-    "chirp": Kind(unit=None, rate_range=None, is_complex=True),
+    "ecg": Kind(rate_range=(100, 2000), is_scale_free=True, zero_baseline=True),
+    "gyro": Kind(unit="rad/s", rate_range=(50, 1000), rate_tolerance=0.05, has_bias=True, axes=3),
+    "chirp": Kind(is_scale_free=True, is_complex=True, independent_columns=True),
 }
 
 

@@ -58,11 +58,11 @@ def scale_to_model(unit: Unit, card: Card) -> float:
 
     `unit` is a name ("deg/s"), the size of one count ("1/131 deg/s"), or that size in rad/s as a number.
     """
-    if unit is None or card.unit is None:
+    if unit is None or card.traits.is_scale_free:
         return 1.0
     parts = re.fullmatch(rf"(?:({_NUMBER})(?:/({_NUMBER}))?)?\s*(.*)", str(unit).strip().lower())
     if parts and any(parts.groups()) and float(parts[2] or 1):
-        size = RAD_PER_S.get(known_unit(parts[3] or card.unit) or "", 0)
+        size = RAD_PER_S.get(known_unit(parts[3] or "rad/s") or "", 0)
         scale = float(parts[1] or 1) / float(parts[2] or 1) * size
         if 0 < scale < math.inf:
             return scale

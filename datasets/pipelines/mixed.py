@@ -28,7 +28,7 @@ def _power(stretches: Sequence[Stretch], card: Card) -> float:
 
 def _check_alike(takes: Sequence[Take], card: Card) -> None:
     rates = [take.rate for take in takes]
-    if not card.rate_range and not math.isclose(min(rates), max(rates), rel_tol=RATE_TOLERANCE):
+    if not card.resamples and not math.isclose(min(rates), max(rates), rel_tol=RATE_TOLERANCE):
         raise InputError(
             f"The recordings have rates from {min(rates):g} to {max(rates):g} Hz, and {card.name} never "
             "resamples. Give clean recordings and noise at one rate."
@@ -41,7 +41,7 @@ def _as_noise(stretch: Stretch, card: Card) -> Stretch:
     """Without an accelerometer's part, and without a gyroscope's bias, which is no denoiser's to remove."""
     noise, cleaned = np.zeros_like(stretch), (..., cleaned_channels(card))
     noise[cleaned] = stretch[cleaned]
-    return noise - noise.mean(axis=1, keepdims=True) if card.unit else noise
+    return noise - noise.mean(axis=1, keepdims=True) if card.traits.has_bias else noise
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,13 @@ class Mixer:
         _check_alike([*clean, *noise], card)
         parts = [at_model_rate(clean, card), [_as_noise(one, card) for one in at_model_rate(noise, card)]]
         window = min(fitting_window(part, window) for part in parts)
-        parts = parts if card.unit else [balanced(part) for part in parts]
+        parts = [balanced(part) for part in parts] if card.traits.is_scale_free else parts
         powers = [_power(part, card) for part in parts]
         if not all(powers):
             raise InputError(f"The {'noise' if powers[0] else 'clean signal'} is flat. Check the columns.")
         recorded = 10 * math.log10(powers[0] / powers[1])
         around = recorded - MARGIN_DB, recorded + MARGIN_DB
-        if not card.unit:
+        if card.traits.is_scale_free:
             is_believable = BELIEVABLE_DB[0] <= recorded <= BELIEVABLE_DB[1]
             around = (min(around[0], USUAL_DB[0]), max(around[1], USUAL_DB[1])) if is_believable else USUAL_DB
         return cls(Windows(parts[0], window), Windows(parts[1], window), recorded, snr_db or around)

@@ -15,7 +15,9 @@ from .windows import Windows, at_model_rate, balanced, check_shape, fitting_wind
 
 def paired_windows(takes: Sequence[Take], card: Card, window: int) -> Windows:
     stretches = at_model_rate(takes, card)
-    return Windows(stretches if card.unit else balanced(stretches), fitting_window(stretches, window))
+    return Windows(
+        balanced(stretches) if card.traits.is_scale_free else stretches, fitting_window(stretches, window)
+    )
 
 
 def pairs(

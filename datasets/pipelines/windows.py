@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from denoisezoo.card import Card
 from denoisezoo.errors import InputError
-from denoisezoo.evaluation.segments import Take, Track, model_rate
-from denoisezoo.runtime.blocks import Grid, bridged, resampled
+from denoisezoo.evaluation.segments import Take, Track
+from denoisezoo.runtime.conversion import model_input
 from denoisezoo.runtime.levels import Level, measure_level
 
 Stretch = NDArray[np.float32]  # (signals, samples, channels) at the model's rate
@@ -25,19 +25,14 @@ def check_shape(window: int, batch_size: int) -> None:
         raise InputError(f"window and batch_size must be 1 or more, not {window} and {batch_size}.")
 
 
-def _stretches(track: Track, card: Card, grids: tuple[Grid, Grid]) -> list[Stretch]:
+def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
     """The last signal is the target, if there is one."""
     levels = [measure_level(track[0], card, 1)] * len(track)
     if card.traits.zero_baseline:
         levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
-    converted = np.stack(
-        [
-            np.concatenate(list(resampled(bridged(signal, level), *grids, card.channels)))
-            for signal, level in zip(track, levels, strict=True)
-        ]
-    )
+    converted = np.stack([model_input(*pair, rate, card) for pair in zip(track, levels, strict=True)])
     whole = np.isfinite(track).all(axis=(0, 2))
-    edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)) * grids[1].rate / grids[0].rate
+    edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)) * card.model_rate(rate) / rate
     starts, stops = np.ceil(edges).astype(int).reshape(-1, 2).T
     if not len(starts):
         return []
@@ -52,12 +47,9 @@ def _stretches(track: Track, card: Card, grids: tuple[Grid, Grid]) -> list[Stret
 
 def at_model_rate(takes: Sequence[Take], card: Card) -> list[Stretch]:
     """Every track's stretches without gaps."""
-    stretches = []
-    for take in takes:
-        grids = Grid.pair(len(take), take.rate, model_rate(take, card))
-        for track in take.tracks(card):
-            stretches += _stretches(track, card, grids)
-    return stretches
+    return [
+        one for take in takes for track in take.tracks(card) for one in _stretches(track, take.rate, card)
+    ]
 
 
 def _size(signal: NDArray[np.float32]) -> float:

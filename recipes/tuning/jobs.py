@@ -19,7 +19,7 @@ from denoisezoo.errors import InputError
 from denoisezoo.evaluation.pairs import Scorer
 from denoisezoo.evaluation.segments import Take, amount, check_scale, in_words, split
 from denoisezoo.loading import load
-from denoisezoo.runtime.blocks import Block
+from denoisezoo.runtime.conversion import Block
 from denoisezoo.runtime.offline import windowed_track
 from denoisezoo.training.losses import negative_snr
 from denoisezoo.training.soap import annealed_soap
@@ -62,8 +62,8 @@ def _scored_part(takes: Sequence[Take], card: Card, seed: int) -> list[Take]:
     for index in np.random.default_rng(seed).permutation(len(takes)):
         take = takes[index]
         if left > 0 and take.known.any():
-            tracks = take.signals[0].shape[1] / (1 if card.traits.is_complex else card.channels)
-            per_row = tracks * (card.sample_rate / take.rate if card.rate_range else 1)
+            tracks = len(card.column_groups(take.signals[0].shape[1]))
+            per_row = tracks * (card.model_rate(take.rate) / take.rate)
             rows = max(share, _window(card, math.inf) * tracks) / per_row
             part.append(take[int(take.known.argmax()) :][: math.ceil(rows)])
             left -= math.ceil(len(part[-1]) * per_row)
@@ -124,7 +124,9 @@ class Planner:
 
         def varied(cut: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
             # A lead or a chirp is as likely either way up. A gyroscope's bias is not.
-            signs = rng.choice(np.array([1, 1 if card.unit else -1], np.float32), (cut.shape[1], 1, 1))
+            signs = rng.choice(
+                np.array([1, 1 if card.traits.has_bias else -1], np.float32), (cut.shape[1], 1, 1)
+            )
             return make_pair(cut, rng) * signs
 
         model = load(self.preset)
@@ -159,7 +161,7 @@ class Planner:
         mixer = Mixer.of(clean, noise, card, window, snr_db)
         self.report("Mixing at input SNRs from {:.0f} to {:.0f} dB.".format(*mixer.snr_db))
         held = Mixer.of(held_clean, held_noise, card, window, mixer.snr_db)
-        if card.unit:  # the noise keeps its size, however calm the held-out motion is
+        if not card.traits.is_scale_free:  # the noise keeps its size, however calm the held-out motion is
             held = replace(held, recorded_db=mixer.recorded_db)
         most = _affordable(WORK_PER_CHECK, SCORED_SAMPLES, card) // held.clean.window
         mixed = held.fixed(int(np.clip(most, 8, max(len(held.clean), 24))), self.seed)

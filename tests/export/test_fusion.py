@@ -3,7 +3,7 @@ import numpy as np
 
 import denoisezoo as dz
 from denoisezoo.export.lite.flatbuffer import Flatbuffer
-from denoisezoo.models.ecg_unet import Regroup
+from denoisezoo.models.layers.blocks import Regroup
 from denoisezoo.runtime.graph import Graph
 
 

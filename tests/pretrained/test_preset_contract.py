@@ -15,7 +15,9 @@ from denoisezoo.scoring import snr_db
 
 CARDS = dz.presets()
 every_preset = pytest.mark.parametrize("preset", CARDS)
-unitless_presets = pytest.mark.parametrize("preset", [name for name, card in CARDS.items() if not card.unit])
+unitless_presets = pytest.mark.parametrize(
+    "preset", [name for name, card in CARDS.items() if card.traits.is_scale_free]
+)
 
 
 def example(preset, samples=5001, rate=None):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import denoisezoo as dz
-from denoisezoo.runtime import blocks, windows
+from denoisezoo.runtime import conversion, windows
 from denoisezoo.runtime.levels import Level
 from denoisezoo.scoring import snr_db
 
@@ -33,8 +33,8 @@ def test_windows_give_what_the_whole_signal_gives(samples, context, alignment, b
 def test_gaps_are_bridged_alike_whatever_the_block(runs, block):
     missing = np.repeat([gap for _, gap in runs], [length for length, _ in runs])
     values, index = np.random.default_rng(0).normal(size=len(missing)), np.arange(len(missing))
-    with mock.patch.object(blocks, "BLOCK", block):
-        result = np.concatenate(list(blocks.bridged(np.where(missing, np.nan, values)[:, None], Level())))
+    with mock.patch.object(conversion, "BLOCK", block):
+        result = np.concatenate(list(conversion.bridged(np.where(missing, np.nan, values)[:, None], Level())))
     expected = 0 if missing.all() else np.interp(index, index[~missing], values[~missing])
     np.testing.assert_allclose(result[:, 0], expected, atol=1e-5)
 
@@ -42,10 +42,10 @@ def test_gaps_are_bridged_alike_whatever_the_block(runs, block):
 @given(st.floats(100, 2000), st.integers(1, 4000))
 def test_a_trip_to_the_models_rate_and_back_keeps_length_timing_and_offset(rate, samples):
     signal = (50 + np.sin(2 * np.pi * 5 * np.arange(samples) / rate)).astype(np.float32)[:, None]
-    own, model = blocks.Grid.pair(samples, rate, 250)
-    there = list(blocks.resampled([signal], own, model, 1))
-    assert sum(map(len, there)) == model.samples
-    back = np.concatenate(list(blocks.resampled(there, model, own, 1)))
+    card = dz.Card("mine", "ecg", 250, (100, 2000))
+    there = conversion.model_input(signal, Level(), rate, card)
+    assert len(there) == pytest.approx(samples * 250 / rate, abs=1.001)
+    back = np.concatenate(list(conversion.from_model([there], signal, Level(), rate, card)))
     assert back.shape == signal.shape
     np.testing.assert_allclose(back, signal, atol=0.1)
     np.testing.assert_allclose(back[300:-300], signal[300:-300], atol=2e-3)

@@ -14,8 +14,8 @@ from ..card import Card
 from ..classical.linear_calibration import LinearCalibration
 from ..errors import InputError
 from ..kinds import KINDS
-from ..runtime.blocks import Grid, bridged, resampled
 from ..runtime.checks import checked_rate, checked_signal
+from ..runtime.conversion import model_input
 from ..runtime.levels import Level
 from ..units import RAD_PER_S, Unit, scale_to_model
 from .clock_matching import Array, Match, match, nearest_rotation, usual_peak
@@ -251,8 +251,7 @@ def align(
     _check_length("reference", time_s[-1])
     size = np.abs(np.nan_to_num(signal[:, :3].astype(np.float64), posinf=0, neginf=0)).max(axis=1)
     signal = np.where(size[:, None] > SPIKE * usual_peak(size, rate), np.nan, signal)
-    grids = Grid.pair(len(signal), rate, SAMPLE_RATE)
-    samples = np.concatenate(list(resampled(bridged(signal, Level()), *grids, signal.shape[1])))
+    samples = model_input(signal, Level(), rate, CARD)
     is_hole = _holes(signal[:, :3], rate, len(samples))
 
     found, reference = _best_match(samples[:, :3].astype(np.float64), time_s, reference)

@@ -52,12 +52,12 @@ def read(
         _read_log(log, sample_rate, unit, columns),
         read_attitude(attitude, attitude_columns),
     )
-    # Without a unit on the card, the samples stay in the file's own.
-    card = replace(CARD, unit=None)
-    recording.check(card)
     unit = None if recording.units[0] == "counts" else recording.units[0]
+    # `align` finds the unit from the reference, so until then the samples stay unscaled.
+    recording = replace(recording, units=[CARD.unit] * len(recording.units))
+    recording.check(CARD)
     parts, errors = [], {}
-    for *_, samples in recording.stretches(card):
+    for *_, samples in recording.stretches(CARD):
         try:
             parts.append(align(samples, recording.required_rate(), *reference, unit=unit))
         except InputError as error:

@@ -56,14 +56,14 @@ def _least_squares(cases: Sequence[Case], card: Card, most_taps: int) -> Iterato
     """One filter for each rate. Without a unit, recordings weigh the same and share no offset."""
 
     def centred(signal: Signal) -> Signal:
-        return signal if card.unit else signal - signal.mean(axis=0)
+        return signal - signal.mean(axis=0) if card.traits.is_scale_free else signal
 
     def nominal(rate: float) -> int:
-        return round(50 * np.log(rate / card.sample_rate)) if card.rate_range else 0
+        return round(50 * np.log(rate / card.sample_rate)) if card.resamples else 0
 
     pieces: dict[int, list[tuple[Signal, Signal]]] = {}
     for noisy, clean, rate in cases:
-        size = 1 if card.unit else clean.std() or noisy.std() or 1
+        size = (clean.std() or noisy.std() or 1) if card.traits.is_scale_free else 1
         parts = (_pieces(centred(signal) / size) for signal in (noisy, clean))
         pieces.setdefault(nominal(rate), []).extend(zip(*parts, strict=True))
     filters = {}
@@ -73,7 +73,7 @@ def _least_squares(cases: Sequence[Case], card: Card, most_taps: int) -> Iterato
         if not any(np.ptp(noisy, axis=0).any() for noisy, _ in pairs):
             return
         fitted = LeastSquaresFilter.fit(pairs, taps | 1, ridge=1e-7)
-        filters[key] = fitted if card.unit else replace(fitted, offset=0 * fitted.offset)
+        filters[key] = replace(fitted, offset=0 * fitted.offset) if card.traits.is_scale_free else fitted
     yield lambda noisy, rate: filters[nominal(rate)](centred(noisy))
 
 

@@ -8,8 +8,8 @@ from ..errors import InputError
 from ..loading import load
 from ..models.layers.gabor import BINS
 from ..models.semantic_pps import region_model
-from ..runtime.blocks import Block, bridged
-from ..runtime.checks import checked_signal, tracks, with_q
+from ..runtime.checks import checked_signal
+from ..runtime.conversion import Block, to_model, tracks
 from ..runtime.levels import measure_level
 from ..runtime.windows import windowed
 from ..system.progress import progress_bar
@@ -33,11 +33,11 @@ def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDAr
     region = np.empty((len(noisy), noisy[0].size, BINS), np.float32)
 
     def run(window: Block) -> Block:
-        return finder.predict_on_batch(with_q(window, card)[None])[0]
+        return finder.predict_on_batch(window[None])[0]
 
     with progress_bar("Finding the region", noisy.size) as advance:
         for channel, track in enumerate(tracks(noisy, card)):
-            blocks, stop = bridged(track, measure_level(track, card, 1.0)), 0
+            blocks, stop = to_model(track, measure_level(track, card, 1.0), card.sample_rate, card), 0
             for block in windowed(run, blocks, card, threads=1):
                 region[stop : (stop := stop + len(block)), channel] = block
                 advance(len(block))

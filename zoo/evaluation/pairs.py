@@ -9,7 +9,7 @@ from ..catalogue import PresetName, find_preset
 from ..classical.baselines import BASELINES, Method, Signal
 from ..errors import InputError
 from ..recordings.signal_columns import Wanted
-from ..runtime.blocks import bridged
+from ..runtime.conversion import bridged
 from ..runtime.levels import measure_level
 from ..runtime.offline import denoise
 from ..units import Unit

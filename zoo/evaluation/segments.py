@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..card import GYRO_AXES, Card
+from ..card import Card
 from ..errors import InputError
+from ..runtime.conversion import tracks, with_q
 
 Track = NDArray[np.float64]  # (signals, samples, card.channels), with NaN for missing samples
 HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.15, 0.35  # shares of the samples
@@ -40,32 +41,28 @@ class Take:
 
     def tracks(self, card: Card) -> Iterator[Track]:
         """The parts that the model takes one at a time. A real chirp is I, with Q at zero."""
-        width = 1 if card.traits.is_complex else card.channels
-        for first in range(0, self.signals[0].shape[1], width):
-            parts = [signal[:, first : first + width] for signal in self.signals]
-            yield np.stack(parts, dtype=complex if card.traits.is_complex else float).view(float)
+        for parts in zip(*(tracks(signal, card) for signal in self.signals), strict=True):
+            yield np.stack([with_q(part, card) for part in parts], dtype=float)
 
 
 def cleaned_channels(card: Card) -> slice:
     """All but an accelerometer's, which only pass through."""
-    return slice(GYRO_AXES if card.unit else None)
-
-
-def model_rate(take: Take, card: Card) -> float:
-    return card.sample_rate if card.rate_range else take.rate
+    return slice(card.traits.axes)
 
 
 def amount(takes: Sequence[Take], card: Card) -> float:
     """In samples at the model's rate. Leads and axes count once, and chirps' columns each."""
     return sum(
-        take.known.sum() * (card.sample_rate / take.rate if card.rate_range else take.signals[0].shape[1])
+        take.known.sum()
+        * (card.model_rate(take.rate) / take.rate)
+        * (take.signals[0].shape[1] if card.traits.independent_columns else 1)
         for take in takes
     )
 
 
 def in_words(samples: float, card: Card) -> str:
     """An `amount`, for people."""
-    if not card.rate_range:
+    if not card.resamples:
         return f"{samples:,.0f} samples"
     seconds = samples / card.sample_rate
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"

@@ -143,7 +143,7 @@ class Reader:
         has_more = card != self.card and np.shape(item)[1:] == (self.card.channels,)
         array = checked_signal(item, self.card if has_more else card)
         table = array.reshape(len(array), -1)
-        units: list[Unit] = [self.unit or card.unit if card.unit else None] * table.shape[1]
+        units: list[Unit] = [None if card.traits.is_scale_free else self.unit or card.unit] * table.shape[1]
         if card.has_accelerometer:
             units[GYRO_AXES:] = ["m/s²"] * (len(units) - GYRO_AXES)
         names = [str(number) for number in range(1, len(units) + 1)]
@@ -185,7 +185,7 @@ class Reader:
     ) -> list[Take]:
         """Lists are matched in order, and the files under two folders by name."""
         card = self.card
-        clean_card = replace(card, channels=min(card.channels, GYRO_AXES)) if card.unit else card
+        clean_card = replace(card, channels=GYRO_AXES) if card.has_accelerometer else card
         matched = {(_identity(one), _identity(other)): (one, other) for one, other in _matched(noisy, clean)}
         takes: list[Take] = []
         for number, ((ours, theirs), items) in enumerate(matched.items()):

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from .ecg_unet import Regroup, residual_block, small_start
+from .layers.blocks import Regroup, residual_block, small_start
 from .layers.frames import Tensor, pad_to_multiple
 
 WINDOW = 512

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from .ecg_unet import small_start
+from .layers.blocks import small_start
 from .layers.chirplets import BANDS, HOP, Chirplets, Scale
 from .layers.frames import Tensor, pad_to_multiple, regroup
 from .layers.narrow_bands import NarrowBands

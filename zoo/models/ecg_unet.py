@@ -1,34 +1,16 @@
 """The network of the `ecg` preset: a residual U-Net at a reduced rate, with attention between beats."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 from keras import layers, ops
 
+from .layers.blocks import Regroup, residual_block, small_start
 from .layers.ecg_front_end import EcgFrontEnd
-from .layers.frames import Tensor, regroup
+from .layers.frames import Tensor
 from .layers.local_attention import LocalAttention
 
 ATTENTION_BLOCK = 1024  # samples
-
-
-@keras.saving.register_keras_serializable("denoisezoo")
-class Regroup(layers.Layer):
-    """Trades time for channels, or back. With a 1x1 convolution it halves or doubles the rate."""
-
-    def __init__(self, channels: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.channels = channels
-
-    def call(self, x: Tensor) -> Tensor:
-        return regroup(x, self.channels)
-
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], None, self.channels)
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"channels": self.channels}
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
@@ -45,16 +27,6 @@ class EcgBackEnd(layers.Layer):
 
     def compute_output_shape(self, lead_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return lead_shape
-
-
-def small_start() -> keras.initializers.Initializer:
-    return keras.initializers.VarianceScaling(0.1)
-
-
-def residual_block(x: Tensor) -> Tensor:
-    width = x.shape[-1]
-    hidden = layers.Conv1D(width, 3, padding="same", activation="relu", kernel_initializer="he_normal")(x)
-    return x + layers.Conv1D(width, 3, padding="same", kernel_initializer=small_start())(hidden)
 
 
 def _attended(x: Tensor, stride: int) -> Tensor:

@@ -28,9 +28,7 @@ def card_for(preset: PresetName) -> Card:
     """The preset's card, or a stand-in for the bare name of a kind, which is enough to choose columns."""
     if isinstance(preset, str) and preset in KINDS and preset not in presets():
         traits = KINDS[preset]
-        return Card(
-            preset, preset, 1, traits.rate_range, traits.unit, channels=GYRO_AXES if traits.unit else 1
-        )
+        return Card(preset, preset, 1, traits.rate_range, traits.unit, channels=traits.axes or 1)
     return find_preset(preset).card
 
 

@@ -84,8 +84,10 @@ class Recording:
 
     def _scales(self, card: Card) -> NDArray[np.float64]:
         """What brings each column to the card's unit. Columns past the gyroscope's are an accelerometer's."""
-        rates = self.units[:GYRO_AXES] if card.channels > GYRO_AXES else self.units
-        if card.unit and any(unit is None or unit in ("counts", *M_PER_S2) for unit in rates):
+        rates = self.units[:GYRO_AXES] if card.has_accelerometer else self.units
+        if not card.traits.is_scale_free and any(
+            unit is None or unit in ("counts", *M_PER_S2) for unit in rates
+        ):
             raise InputError(
                 f"{self.label} does not say whether {', '.join(self.columns[: len(rates)])} are in "
                 "rad/s or deg/s. Pass --unit rad/s, --unit deg/s, or for raw counts "
@@ -130,7 +132,9 @@ class Recording:
         """Between gaps: the rows, their places on an even grid, and the grid's samples in the card's unit."""
         scales = self._scales(card)
         for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(self.signal)]):
-            samples = self.signal[start:stop] * scales if card.unit else self.signal[start:stop]
+            samples = (
+                self.signal[start:stop] if card.traits.is_scale_free else self.signal[start:stop] * scales
+            )
             slots: Any = slice(None)
             if self.slots is not None:
                 slots, rows = self.slots[start:stop] - self.slots[start], samples
@@ -153,10 +157,10 @@ class Recording:
         self.check(card)
         scales, clean = self._scales(card), np.empty_like(self.signal)
         # One track at a time, since a stretch may have fewer rows than there are leads.
-        width = 1 if card.traits.is_complex else card.channels
+        groups = card.column_groups(clean.shape[1])
         for rows, slots, noisy in self.stretches(card):
-            for first in range(0, clean.shape[1], width):
-                part, share = slice(first, first + width), (rows.stop - rows.start) * width / clean.size
+            for part in groups:
+                share = (rows.stop - rows.start) / len(clean) / len(groups)
                 advance = partial(_advance, progress, share) if progress else None
                 result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
                 clean[rows, part] = result[slots] / scales[part]

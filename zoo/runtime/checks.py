@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..card import GYRO_AXES, Card
+from ..card import Card
 from ..errors import InputError
 
 # An array with more columns than rows, and more than this many, is taken to have time on the wrong axis.
@@ -57,8 +57,7 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
     if np.iscomplexobj(array) and not card.traits.is_complex:
         raise InputError(f"{card.name} takes real samples, not complex ones.")
     if not card.traits.is_complex and card.channels not in (1, columns):
-        has_accelerometer = card.unit is not None and card.channels == 2 * GYRO_AXES
-        order = " Pass the gyroscope's x, y, z, then the accelerometer's." * has_accelerometer
+        order = " Pass the gyroscope's x, y, z, then the accelerometer's." * card.has_accelerometer
         raise InputError(f"{card.name} takes {card.channels} columns, and the signal has {columns}.{order}")
     return array
 
@@ -68,19 +67,3 @@ def result_type(array: NDArray[Any]) -> np.dtype[Any]:
     return (
         array.dtype if array.dtype in (np.float32, np.complex64) else np.result_type(array.dtype, np.float64)
     )
-
-
-def tracks(array: NDArray[Any], card: Card) -> list[NDArray[Any]]:
-    """Writable views of the parts that the model takes one at a time, each (samples, card.channels).
-
-    A real chirp has one channel, until `with_q` gives it the other.
-    """
-    table = array if array.ndim == 2 else array[:, None]
-    if card.traits.is_complex:
-        return [table[:, i : i + 1].view(table.real.dtype) for i in range(table.shape[1])]
-    return [table[:, i : i + card.channels] for i in range(0, table.shape[1], card.channels)]
-
-
-def with_q(block: NDArray[np.float32], card: Card) -> NDArray[np.float32]:
-    """A block of a track with the model's channels: a real chirp gains a Q of zero."""
-    return block if block.shape[1] == card.channels else np.pad(block, [(0, 0), (0, 1)])

@@ -76,7 +76,7 @@ def _chirp_level(track: NDArray[Any]) -> Level:
 
 def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
     """Medians decide, so that a spike has no say."""
-    if card.unit is not None:
+    if not card.traits.is_scale_free:
         return Level(gain=unit_scale)
     if card.traits.is_complex:
         return _chirp_level(track)

@@ -11,8 +11,8 @@ from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
 from ..errors import InputError
 from ..units import Unit, scale_to_model
-from .blocks import BLOCK, Block, Grid, bridged, resampled
-from .checks import checked_rate, checked_signal, result_type, tracks, with_q
+from .checks import checked_rate, checked_signal, result_type
+from .conversion import BLOCK, Block, from_model, to_model, tracks
 from .graph import preset_graph
 from .levels import measure_level
 from .streaming import Stream
@@ -42,14 +42,8 @@ def windowed_track(
 ) -> Iterator[NDArray[np.float64]]:
     """One of `tracks` through a model that takes whole windows, in blocks at the track's own rate."""
     level = measure_level(track, card, unit_scale)
-    own, model = Grid.pair(len(track), rate, card.sample_rate if card.rate_range else rate)
-    noisy = resampled(bridged(track, level), own, model, card.channels)
-
-    def run(window: Block) -> Block:
-        return graph(with_q(window, card))[:, : track.shape[1]]
-
-    clean = windowed(run, noisy, card, threads)
-    return map(level.restored, resampled(clean, model, own, card.channels))
+    clean = windowed(graph, to_model(track, level, rate, card), card, threads)
+    return from_model(clean, track, level, rate, card)
 
 
 def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -> None:

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .conversion import Block
 from .graph import INPUT, OUTPUT, Tensors
-
-Block = NDArray[np.float32]  # (samples, channels)
 
 
 class Runnable(Protocol):

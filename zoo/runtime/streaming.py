@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..catalogue import Preset, PresetName, find_preset, presets
 from ..errors import InputError
 from ..units import Unit, scale_to_model
-from .checks import checked_rate, checked_signal, result_type, tracks
+from .checks import checked_rate, checked_signal, result_type
+from .conversion import tracks
 from .graph import preset_graph
 from .levels import Level
 from .polyphase import Polyphase, crossings_for, reach_of
@@ -64,7 +65,7 @@ class Stream:
         self._graph, self._timing = preset_graph(preset), (card.frame, card.lookahead)
         self._gain = scale_to_model(unit, card)
         rate = checked_rate(sample_rate, card)
-        is_near = abs(rate / card.sample_rate - 1) <= card.traits.rate_slack
+        is_near = abs(rate / card.sample_rate - 1) <= card.traits.rate_tolerance
         # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
         self._ratio = Fraction(1 if is_near else card.sample_rate / rate).limit_denominator(1000)
         up, down = self._ratio.as_integer_ratio()

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from ..card import Card
-from .blocks import Block
+from .conversion import Block
 
 SHORTEST_HOP = 1 << 12  # the kept part of a window
 

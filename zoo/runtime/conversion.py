@@ -1,4 +1,7 @@
-"""A track as a series of blocks at the model's level and rate, so that memory does not grow with length."""
+"""The path from a user's samples to the model's (columns, level, gaps, rate), and back.
+
+A track is the columns that the model takes together. It goes in blocks, so memory does not grow with length.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -9,10 +12,22 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from ..card import Card
 from .levels import Level
 
 Block = NDArray[np.float32]  # (samples, channels)
 BLOCK = 1 << 16
+
+
+def tracks(signal: NDArray[Any], card: Card) -> list[NDArray[Any]]:
+    """Splits a signal into writable views, each (samples, channels). A complex column becomes I and Q."""
+    table = signal if signal.ndim == 2 else signal[:, None]
+    return [table[:, group].view(table.real.dtype) for group in card.column_groups(table.shape[1])]
+
+
+def with_q(block: NDArray[Any], card: Card) -> NDArray[Any]:
+    """Gives a real chirp a Q channel of zeros. Any other block comes back as it is."""
+    return np.pad(block, [(0, 0), (0, 1)]) if card.traits.is_complex and block.shape[1] == 1 else block
 
 
 def _next_finite(column: NDArray[Any], start: int) -> int:
@@ -26,9 +41,7 @@ def _next_finite(column: NDArray[Any], start: int) -> int:
 
 def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
     """The track at the model's level, with straight lines across its gaps and level ones at its ends."""
-    before, after = np.full(
-        (2, track.shape[1]), -1
-    )  # each channel's nearest finite samples outside the block
+    before, after = np.full((2, track.shape[1]), -1)  # each channel's nearest samples outside the block
     for start in range(0, len(track), BLOCK):
         block = level.to_model(track[start : start + BLOCK])
         stop = start + len(block)
@@ -49,24 +62,25 @@ def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
-class Grid:
+class _Grid:
     """A track's sampling. `lead` samples are held before and after it, or the resampler would see steps."""
 
     rate: float
     samples: int
     lead: int
 
-    @staticmethod
-    def pair(samples: int, rate: float, model_rate: float) -> tuple["Grid", "Grid"]:
-        """The track's own grid, and the model's over the same time."""
-        ratio = model_rate / rate
-        lead = math.ceil(128 / min(ratio, 1))
-        # Of some leads, the one that best lines up the two grids' first samples.
-        lead = min(range(lead, 2 * lead), key=lambda n: round(abs(n * ratio - round(n * ratio)), 6))
-        return Grid(rate, samples, lead), Grid(model_rate, math.ceil(samples * ratio), round(lead * ratio))
+
+def _grids(samples: int, rate: float, card: Card) -> tuple[_Grid, _Grid]:
+    """The track's own grid, and the model's over the same time."""
+    model_rate = card.model_rate(rate)
+    ratio = model_rate / rate
+    lead = math.ceil(128 / min(ratio, 1))
+    # Of some leads, the one that best lines up the two grids' first samples.
+    lead = min(range(lead, 2 * lead), key=lambda n: round(abs(n * ratio - round(n * ratio)), 6))
+    return _Grid(rate, samples, lead), _Grid(model_rate, math.ceil(samples * ratio), round(lead * ratio))
 
 
-def resampled(blocks: Iterable[Block], source: Grid, target: Grid, channels: int) -> Iterator[Block]:
+def _resampled(blocks: Iterable[Block], source: _Grid, target: _Grid, channels: int) -> Iterator[Block]:
     """Linear-phase rate conversion without delay. Swapping the grids undoes it."""
     if source.rate == target.rate:
         yield from blocks
@@ -89,3 +103,22 @@ def resampled(blocks: Iterable[Block], source: Grid, target: Grid, channels: int
         position += len(block)
         if len(kept):
             yield kept
+
+
+def to_model(track: NDArray[Any], level: Level, rate: float, card: Card) -> Iterator[Block]:
+    """Converts a track sampled at `rate` into blocks at the model's level and rate, without gaps."""
+    blocks = _resampled(bridged(track, level), *_grids(len(track), rate, card), track.shape[1])
+    return (with_q(block, card) for block in blocks)
+
+
+def model_input(track: NDArray[Any], level: Level, rate: float, card: Card) -> Block:
+    """Joins the blocks of `to_model` into one array, (samples, channels)."""
+    return np.concatenate(list(to_model(track, level, rate, card)))
+
+
+def from_model(
+    blocks: Iterable[Block], track: NDArray[Any], level: Level, rate: float, card: Card
+) -> Iterator[NDArray[np.float64]]:
+    """Brings the model's output for a track back to that track's channels, rate and level."""
+    (own, model), channels = _grids(len(track), rate, card), track.shape[1]
+    return map(level.restored, _resampled((block[:, :channels] for block in blocks), model, own, channels))
