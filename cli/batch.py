@@ -14,6 +14,7 @@ from denoisezoo.recordings.reading import card_for, read
 from denoisezoo.recordings.writing import write
 from denoisezoo.system.atomic import check_free
 
+from .flags import use_flags
 from .summary import summary
 
 # The text files that come with a published dataset.
@@ -130,17 +131,10 @@ def clean_files(
     jobs: Sequence[Job], settings: Settings, workers: int
 ) -> Iterator[tuple[Job, str | Exception]]:
     """Each job's report or error, as it ends. Workers are processes, as parsing holds Python's lock."""
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"), use_flags)
     try:
-        running = {pool.submit(_attempt, job, settings): job for job in jobs}
+        running = {pool.submit(clean_file, job, settings, threads=1): job for job in jobs}
         for future in as_completed(running):
             yield running[future], future.exception() or future.result()  # type: ignore[misc]
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _attempt(job: Job, settings: Settings) -> str:
-    try:
-        return clean_file(job, settings, threads=1)
-    except InputError as error:
-        raise InputError(str(error)) from None  # a subclass may not survive the trip between processes

@@ -1,12 +1,14 @@
 """The `denoisezoo` command. Each command imports what it needs when it runs, so that start-up is quick."""
 
 import sys
+from contextvars import copy_context
 
 import typer
 
 from denoisezoo.errors import InputError
 
 from . import catalogue, demo, denoise, estimate, export, inspection, training
+from .flags import use_flags
 
 app = typer.Typer(
     help="Pretrained denoisers for ECG, gyroscope and chirp signals.",
@@ -27,8 +29,10 @@ app.command()(training.evaluate)
 
 
 def main() -> None:
+    context = copy_context()  # so that a Python caller's own messages stay as they were
+    context.run(use_flags)
     try:
-        app()
+        context.run(app)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

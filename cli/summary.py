@@ -40,8 +40,8 @@ def facts(
     try:
         recording = recording_from(source, card, rate, unit, columns)
     except AmbiguousColumns as error:
-        problem, candidates = str(error), [column.name for column in error.candidates]
-        recording = recording_from(source, card, rate, unit, [source.columns.index(error.candidates[0]) + 1])
+        problem, candidates = str(error), list(error.candidates.values())
+        recording = recording_from(source, card, rate, unit, list(error.candidates)[:1])
     try:
         recording.check(card)
     except InputError as error:

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from denoisezoo.errors import InputError
+from denoisezoo.errors import InputError, argument
 
 Files = Iterator[tuple[str, Callable[[], Any]]]  # each file's path, with a way to open it
 
@@ -77,5 +77,5 @@ def read_tables(
     missing = [name for name in sequences if any((name, sensor) not in tables for sensor in columns)]
     raise InputError(
         f"{place} has no whole copy of {dataset}'s {', '.join(missing)}. Get the archives from {homepage}, "
-        "and pass their folder with --data (source= in Python)."
+        f"and pass their folder with {argument('source')}."
     )

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 import wfdb
 
-from denoisezoo.errors import InputError
+from denoisezoo.errors import InputError, argument
 
 from .offline_builder import OfflineBuilder
 
@@ -81,7 +81,7 @@ class PhysioNetBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[
                 folder = Path(manager.download_and_extract(self.url()))
             except (OSError, tfds.download.DownloadError) as error:
                 raise InputError(
-                    f"{self.url()} could not be downloaded. Get it another way, and pass --data FOLDER."
+                    f"{self.url()} could not be downloaded. Pass a copy with {argument('source')}."
                 ) from error
         sums = next(folder.rglob(SUMS), None) if folder.is_dir() else None
         if sums is None:

@@ -15,7 +15,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 from tensorflow_serving.config import model_server_config_pb2
 
 from denoisezoo.card import CARD_FILE
-from denoisezoo.errors import InputError
+from denoisezoo.errors import InputError, argument
 from denoisezoo.runtime.graph import INPUT, SIGNATURE, Tensors
 from denoisezoo.system.atomic import staged
 from denoisezoo.system.quiet import silenced
@@ -83,7 +83,7 @@ def _next_version(base: Path, about: dict[str, Any], overwrite: bool) -> Path:
         if key := next((key for key in _INTERFACE if served.get(key) != about.get(key)), None):
             raise InputError(
                 f"{base} serves a model with {key} {served.get(key)}, and this one has {about.get(key)}. "
-                "Choose another folder, or pass --overwrite (overwrite=True) to add it as the next version."
+                f"Choose another folder, or pass {argument('overwrite', True)} to add it as the next version."
             )
     return base / str(last + 1)
 

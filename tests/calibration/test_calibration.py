@@ -194,7 +194,7 @@ def test_a_quaternion_is_found_by_its_names_or_its_length(plain, tmp_path, heade
 def test_of_two_bodies_one_must_be_named(plain, tmp_path):
     header = "time," + ",".join(f"{body}_{part}" for body in ("head", "hand") for part in "wxyz")
     path = save(tmp_path / "a.csv", header, plain.time_s, plain.quaternions, -plain.quaternions)
-    with pytest.raises(dz.InputError, match=r"more than one .* --attitude-columns"):
+    with pytest.raises(dz.InputError, match=r"more than one .* attitude_columns="):
         read_attitude(path)
     np.testing.assert_allclose(read_attitude(path, "hand_w,hand_x,hand_y,hand_z")[0], -plain.quaternions)
 

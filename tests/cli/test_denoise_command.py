@@ -156,7 +156,7 @@ def motion(path, names):
 
 def test_a_gyroscope_without_a_unit_is_asked_for_one_and_counts_take_a_scale(through_a_model, tmp_path):
     values = motion(tmp_path / "a.csv", "gz,gy,gx")[:, ::-1]
-    with pytest.raises(dz.InputError, match="--unit"):
+    with pytest.raises(dz.InputError, match="unit="):
         through_a_model(tmp_path / "a.csv", "gyro", 3)
     clean, seen = through_a_model(tmp_path / "a.csv", "gyro", 3, unit="1/131 deg/s")
     np.testing.assert_allclose(seen, np.radians(values / 131))

@@ -169,7 +169,7 @@ def test_a_file_is_replaced_only_on_request(target, path, taken, folder, tmp_pat
         pytest.importorskip("tflite_micro")
     for name in (taken, "notes"):
         (tmp_path / name).write_text("mine")
-    with pytest.raises(dz.InputError, match="--overwrite"):
+    with pytest.raises(dz.InputError, match="overwrite=True"):
         getattr(dz.export, target)(folder, tmp_path / path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine", "mine"]
     getattr(dz.export, target)(folder, tmp_path / path, overwrite=True)

@@ -246,7 +246,7 @@ def test_files_that_are_cut_short_are_refused(tmp_path):
     [
         ("a.edf", [1, np.nan], 250, "missing"),
         ("a.wav", WAVE, 511.4, "whole rates"),
-        ("a.hea", WAVE, None, "--rate"),
+        ("a.hea", WAVE, None, "sample_rate="),
     ],
 )
 def test_what_a_format_cannot_hold_is_refused_and_nothing_is_left(name, signal, rate, message, tmp_path):

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from ..card import Card
 from ..classical.linear_calibration import LinearCalibration
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..kinds import KINDS
 from ..runtime.checks import checked_rate, checked_signal
 from ..runtime.conversion import model_input
@@ -175,8 +175,8 @@ def _unit(unit: Unit, gain: float) -> Unit:
             return name
     raise InputError(
         f"The gyroscope is not in {unit or 'rad/s or deg/s'}: by the reference, one of its units is about "
-        f"1/{RAD_PER_S['deg/s'] / gain:.4g} deg/s. Pass the size that its data sheet gives with --unit "
-        "(unit= in Python), for example '1/131 deg/s'."
+        f"1/{RAD_PER_S['deg/s'] / gain:.4g} deg/s. Pass the size that its data sheet gives, "
+        f"for example {argument('unit', '1/131 deg/s')}."
     )
 
 
@@ -286,7 +286,7 @@ def checked_logs(logs: AlignedLog | Sequence[AlignedLog]) -> list[AlignedLog]:
     if len({log.imu.shape[1] for log in listed}) > 1:
         raise InputError(
             "Only some of the logs have an accelerometer. Choose the gyroscope's three columns in all, "
-            "with --columns (columns= in Python)."
+            f"with {argument('columns')}."
         )
     _check_length("overlap of the logs and their references", sum(log.seconds for log in listed))
     return listed

@@ -6,13 +6,15 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..recordings import names
 from ..recordings.reading import load_source, recording_from
 from ..recordings.signal_columns import Wanted, choose_columns
 from ..recordings.source import Column, Source
 
-_OPTION = "--attitude-columns W,X,Y,Z (attitude_columns= in Python)"
+
+def _naming_advice() -> str:
+    return f"name its columns with {argument('attitude_columns', 'W,X,Y,Z')}"
 
 
 def _part_and_group(column: Column) -> tuple[str, str]:
@@ -54,7 +56,7 @@ def _quaternion_columns(source: Source) -> list[Column]:
         listed = ", ".join(repr(column.name) for column in source.columns[:20])
         raise InputError(
             f"{source.path} has {'more than one' if found else 'no'} set of four columns that is a "
-            f"quaternion, among {listed}. Export the attitude as quaternions, or name them with {_OPTION}."
+            f"quaternion, among {listed}. Export a quaternion, or {_naming_advice()}."
         )
     return sorted(found[0], key=lambda column: _part_and_group(column)[0]) if is_named(found[0]) else found[0]
 
@@ -68,7 +70,7 @@ def read_attitude(
         raise InputError(source.doubt)
     chosen = _quaternion_columns(source) if columns is None else choose_columns(source, None, 4, columns)
     if len(chosen) != 4:
-        raise InputError(f"A quaternion has four columns, not {len(chosen)}. Name them with {_OPTION}.")
+        raise InputError(f"A quaternion has four columns, not {len(chosen)}: {_naming_advice()}.")
     recording = recording_from(source, None, columns=[source.columns.index(column) + 1 for column in chosen])
     if recording.time_s is not None:
         return recording.signal, recording.time_s

@@ -1,6 +1,6 @@
 """Which kind of data a user has given for fine-tuning or scoring."""
 
-from ..errors import InputError
+from ..errors import InputError, argument
 
 # What each situation needs, and what else it takes.
 SITUATIONS = {
@@ -11,7 +11,7 @@ SITUATIONS = {
 
 
 def _flags(names: set[str]) -> str:
-    return " and ".join(f"--{name.replace('_', '-')}" for name in sorted(names, reverse=True))
+    return " and ".join(map(argument, sorted(names, reverse=True)))
 
 
 def situation(**options: object) -> str:
@@ -24,4 +24,4 @@ def situation(**options: object) -> str:
                 raise InputError(f"{_flags(stray)} cannot go with {_flags(needed)}. Give one kind of data.")
             return name
     choices = ", or ".join(_flags(needed) for needed, _ in offered.values())
-    raise InputError(f"Say which data to use: {choices} (in Python, without the dashes).")
+    raise InputError(f"Say which data to use: {choices}.")

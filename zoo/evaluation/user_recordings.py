@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from denoisezoo.cli.batch import recordings_in
 
 from ..card import GYRO_AXES, Card
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..recordings import formats
 from ..recordings.reading import load_source, recording_from
 from ..recordings.recording import Recording
@@ -120,7 +120,7 @@ def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
     if clean.signal.shape != noisy.signal.shape:
         raise InputError(
             f"{noisy.label} has {noisy.signal.shape[1]} noisy columns for {clean.signal.shape[1]} clean. "
-            "Choose as many of each, with --noisy-columns and --clean-columns."
+            f"Choose as many of each, with {argument('noisy_columns')} and {argument('clean_columns')}."
         )
     return replace(clean, signal=clean.signal * np.nan_to_num(_volts(clean) / _volts(noisy), nan=1))
 
@@ -194,7 +194,7 @@ class Reader:
                 names = ", ".join(repr(column.name) for column in load_source(items[0]).columns[:MOST_LISTED])
                 raise InputError(
                     f"Say which columns of {items[0]} are noisy and which others are clean, with "
-                    f"--noisy-columns and --clean-columns (noisy_columns= in Python). It has {names}."
+                    f"{argument('noisy_columns')} and {argument('clean_columns')}. It has {names}."
                 )
             one, other = (
                 self._recording(items[0], noisy_columns, card),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..card import Card
 from ..catalogue import PresetName, find_preset, presets
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..kinds import KINDS
 from ..units import Unit, known_unit
 from . import formats, names
@@ -97,17 +97,18 @@ def recording_from(
     clock, stamps = find_clock(source, chosen) or (None, None)
     timing = Timing() if stamps is None else _timing(stamps, signal)
     rates = {
-        "--rate": sample_rate,
+        argument("sample_rate"): sample_rate,
         f"column {clock and clock.name!r}": timing.rate,
         "the header": chosen[0].rate,
     }
     rate_from = next((origin for origin, rate in rates.items() if rate), None)
     rate, own_rate = rates[rate_from] if rate_from else None, timing.rate or chosen[0].rate
     if sample_rate and own_rate and not math.isclose(sample_rate, own_rate, rel_tol=0.02):
-        rate_from = f"--rate, though the file gives {own_rate:g} Hz"
+        rate_from = f"{argument('sample_rate')}, though the file gives {own_rate:g} Hz"
     doubt = source.doubt
     if timing.doubt and not doubt and not sample_rate:
-        doubt = f"{source.path} has no one rate: {timing.doubt}. Split the file, or pass --rate."
+        advice = f"Split the file, or pass {argument('sample_rate')}."
+        doubt = f"{source.path} has no one rate: {timing.doubt}. {advice}"
     return Recording(
         signal,
         rate and float(rate),

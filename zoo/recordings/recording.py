@@ -1,6 +1,5 @@
 """A recording: the samples chosen from a file, with their rate, unit and gaps."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..units import M_PER_S2, Unit, scale_to_model
 from .source import Gap, Replaced, Source
 
@@ -78,7 +77,7 @@ class Recording:
         if self.sample_rate is None:
             raise InputError(
                 f"{self.label} has no usable time column and states no sample rate. "
-                "Pass it with --rate, for example --rate 250 (sample_rate=250 in Python)."
+                f"Pass the rate in Hz, for example {argument('sample_rate', 250)}."
             )
         return self.sample_rate
 
@@ -90,8 +89,8 @@ class Recording:
         ):
             raise InputError(
                 f"{self.label} does not say whether {', '.join(self.columns[: len(rates)])} are in "
-                "rad/s or deg/s. Pass --unit rad/s, --unit deg/s, or for raw counts "
-                "the size of one, for example --unit '1/131 deg/s' (unit= in Python)."
+                f"rad/s or deg/s. Pass {argument('unit', 'rad/s')}, {argument('unit', 'deg/s')}, or for "
+                f"raw counts the size of one, for example {argument('unit', '1/131 deg/s')}."
             )
         scales = [scale_to_model(unit, card) for unit in rates]
         for index in range(len(rates), len(self.units)):
@@ -112,19 +111,21 @@ class Recording:
         if self.doubt:
             raise InputError(self.doubt)
         if not np.isfinite(self.signal).any():
-            raise InputError(f"{self.label} has no samples in {', '.join(self.columns)}. Check --columns.")
+            raise InputError(
+                f"{self.label} has no samples in {', '.join(self.columns)}. Choose other columns."
+            )
         if not card.traits.is_complex and card.channels not in (1, len(self.columns)):
             raise InputError(
                 f"{card.name} takes {card.channels} columns, not the {len(self.columns)} chosen from "
-                f"{self.label}. Name them in order with --columns."
+                f"{self.label}. Name them in order with {argument('columns')}."
             )
         rate = self.required_rate()
         try:
             checked_rate(rate, card)
         except InputError as error:
-            cause = re.split(r"(?<=\.) ", str(error))[0]
             raise InputError(
-                f"{self.label} has its rate from {self.rate_from}. {cause} If that is wrong, pass --rate."
+                f"{self.label} has its rate from {self.rate_from}. {error} "
+                f"To set the rate, pass {argument('sample_rate')}."
             ) from error
         self._scales(card)
 

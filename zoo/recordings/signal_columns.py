@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, argument
 from ..units import M_PER_S2, RAD_PER_S, VOLTS
 from . import names
 from .source import Column, Source
@@ -17,14 +17,16 @@ MOST_LISTED = 40
 
 
 class AmbiguousColumns(InputError):
+    """Raised when several columns could hold the signal. `candidates` has their names by number, from 1."""
+
     def __init__(self, source: Source, candidates: Sequence[Column], what: str, count: int = 1) -> None:
-        self.candidates = list(candidates)
-        example = ",".join(str(source.columns.index(column) + 1) for column in candidates[:count])
+        self.candidates = {source.columns.index(column) + 1: column.name for column in candidates}
+        example = ",".join(map(str, list(self.candidates)[:count]))
         super().__init__(
             f"{source.path} does not say which columns hold {what}. "
             f"The candidates are {_listed(source, candidates)}. "
-            f"Choose by name or number with --columns, for example --columns {example}, "
-            "or for another kind of signal, pass its --preset."
+            f"Choose by name or number, for example {argument('columns', example)}, "
+            f"or for another kind of signal, pass its {argument('preset')}."
         )
 
 
@@ -148,7 +150,7 @@ def _requested(source: Source, wanted: Wanted) -> list[Column]:
             raise InputError(f"Column {found[0].name!r} of {source.path} holds no samples. Choose another.")
         chosen += found
     if not chosen or len(set(chosen)) < len(chosen):
-        raise InputError("--columns takes each column once, for example --columns x,y,z.")
+        raise InputError(f"Name each column once, for example {argument('columns', 'x,y,z')}.")
     return chosen
 
 

@@ -42,13 +42,19 @@ Replaced = Mapping[int, NDArray[Any]]  # new values, by the column's position
 Notes = list[str]  # what a user should know of how a file was written
 
 
+def _no_gaps(rows: int) -> list[Gap]:
+    return []
+
+
 @dataclass
 class Source:
+    """A parsed file. Its functions must not be lambdas or closures, so that a recording can be pickled."""
+
     path: Path
     columns: Sequence[Column]
     save: Callable[[Path, Replaced], Notes] | None  # None: the format is read only
     # The gaps that the format itself records, in a column of so many rows.
-    gaps_in: Callable[[int], list[Gap]] = lambda rows: []
+    gaps_in: Callable[[int], list[Gap]] = _no_gaps
     is_array: bool = False  # unnamed columns are channels of one signal, as in a WAV file
     may_hold_time: bool = False  # False: the format has a rate of its own, and every column is a signal
     doubt: str | None = None  # why the rows may not be one series of samples

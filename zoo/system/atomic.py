@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, argument
 
 
 def check_free(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. To replace it, pass --overwrite (overwrite=True in Python).")
+        raise InputError(f"{path} exists. To replace it, pass {argument('overwrite', True)}.")
 
 
 @contextmanager

@@ -126,17 +126,18 @@ def _is_standard_start(fields: list[str]) -> bool:
 
 
 def _save(
-    header: Path, signals: list[Signal], form: str, timing: list[str], path: Path, new: Replaced
+    signals: list[Signal],
+    form: str,
+    timing: list[str],
+    comments: list[str],
+    annotations: dict[str, bytes],
+    path: Path,
+    new: Replaced,
 ) -> Notes:
     signals = [replace(s, values=new.get(position, s.values)) for position, s in enumerate(signals)]
-    (first, *_), comments = _header_lines(header)
-    if _is_standard_start(first[4:]):
-        timing = timing + first[4:]
-    else:
-        comments.append(f"# Start: {' '.join(first[4:])}")
     used = _write(path, signals, form, timing, comments)
-    for annotations in annotation_files(header):
-        shutil.copyfile(annotations, path.with_suffix(annotations.suffix))
+    for suffix, content in annotations.items():
+        path.with_suffix(suffix).write_bytes(content)
     return [f"The samples are written in format {used}, not {form}."] if used != form else []
 
 
@@ -165,9 +166,14 @@ def load(path: Path) -> Source:
         unit = None if signal.unit == "NU" else known_unit(signal.unit) or signal.unit
         columns.append(Column(label, partial(np.asarray, values), unit, rate))
         signals.append(signal)
-    first = _header_lines(path)[0][0]
+    (first, *_), comments = _header_lines(path)
     timing = [first[2] if len(first) > 2 else str(record.fs), str(record.sig_len)]
-    save = partial(_save, path, signals, str((record.fmt or ["16"])[0]), timing)
+    if _is_standard_start(first[4:]):
+        timing += first[4:]
+    else:
+        comments.append(f"# Start: {' '.join(first[4:])}")
+    annotations = {file.suffix: file.read_bytes() for file in annotation_files(path)}
+    save = partial(_save, signals, str((record.fmt or ["16"])[0]), timing, comments, annotations)
     return Source(path, columns, save, is_array=True)
 
 

@@ -32,6 +32,10 @@ def _pattern(document: Document) -> re.Pattern[bytes] | None:
     return _LINE if is_wide and not has_names and _LINE.search(last) else None
 
 
+def _gaps(starts: list[int], rows: int) -> list[Gap]:
+    return [Gap(start) for start in starts]
+
+
 def load_lists(document: Document) -> Source | None:
     """None if the samples run down the file, as usual."""
     if not (pattern := _pattern(document)):
@@ -85,7 +89,11 @@ def load_lists(document: Document) -> Source | None:
             columns.append(
                 Column(key, stamps.copy, names.unit_in_name(key), holds="clock" if is_clock else "numbers")
             )
-    gaps = [] if is_packets else [Gap(row) for row in firsts[1:-1]]
+    starts_of_lists = [] if is_packets else firsts[1:-1]
     return Source(
-        document.path, columns, partial(save, document, {0: field}), lambda rows: gaps, may_hold_time=True
+        document.path,
+        columns,
+        partial(save, document, {0: field}),
+        partial(_gaps, starts_of_lists),
+        may_hold_time=True,
     )
