@@ -10,13 +10,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import mean
 
+from adversarial_study import ECG_ID, STEPS, measure
+
+from denoisezoo.datasets.euroc import SEQUENCES
 from denoisezoo.errors import InputError
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.system.atomic import staged
-
-# isort: split
-from denoisezoo.datasets.euroc import SEQUENCES
-from denoisezoo.recipes.adversarial_study import ECG_ID, STEPS, measure
 
 RECORD = Path(__file__).with_name("adversarial_results.csv")
 KEY, FIGURES = ("row", "fold", "seed"), ("snr_db", "parameters", "cpu_s")

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from adversarial_study import ECG_ID, NETWORKS, task_of, trained, untrained
 from adversarial_tables import SEED_FOLD, add_workspace_options
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
 
 from denoisezoo.errors import InputError
-from denoisezoo.recipes.adversarial_study import ECG_ID, NETWORKS, task_of, trained, untrained
 from denoisezoo.recipes.protocols.adversarial_tasks import Task
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.system.atomic import staged

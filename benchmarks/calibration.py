@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from denoisezoo.calibration import reference_logs as calibration
-from denoisezoo.recipes import gyro_euroc
+from denoisezoo.recipes.gyro import EUROC_TRAIN, RECIPES, fit_calibrator
+from denoisezoo.recipes.protocols import gyro_attitude
 from denoisezoo.recipes.recipe import Workspace
 
 
@@ -19,12 +20,12 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs"))
     parser.add_argument("--steps", type=int, default=150)
     options = parser.parse_args()
-    flights, rows = gyro_euroc.flights(Workspace(options.data, options.work)), []
+    flights, rows = gyro_attitude.flights(Workspace(options.data, options.work)), []
     print(f"{'held out':16} {'model':>8} {'no rests':>8} {'linear':>8}")
-    for name in gyro_euroc.TRAIN:
-        log, others = flights[name], [flights[other] for other in gyro_euroc.TRAIN if other != name]
-        folder = options.work / f"gyro_euroc-without-{name}-{options.steps}steps"
-        model, _ = gyro_euroc.fit(others, folder, gyro_euroc.RECIPE.seed, options.steps)
+    for name in EUROC_TRAIN:
+        log, others = flights[name], [flights[other] for other in EUROC_TRAIN if other != name]
+        folder = options.work / f"gyro_euroc-without-{name}"
+        model, _ = fit_calibrator(others, folder, RECIPES["gyro_euroc"].seed, options.steps)
         whole = calibration.attitude_error(log, model)
         model.errors.rest_bias.trust.assign([0])
         linear = calibration.linear_calibration(others)(log.imu[:, :3])

@@ -31,7 +31,7 @@ Method = Callable[[Array, float], Array]
 
 def flights(space: Workspace) -> list[Case]:
     """A hexacopter's real vibration. The presets keep a bias, so it is added to the truth."""
-    examples = euroc.Euroc(source=space.data, data_dir=space.prepared).examples("all")
+    examples = space.examples(euroc.Euroc, "all")
     pairs = [(example["gyro"], example["angular_rate"]) for example in examples]
     return [(gyro - (gyro - truth).mean(axis=0), truth, euroc.SAMPLE_RATE) for gyro, truth in pairs]
 

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from polynomial_phase_study import STRATEGIES, VARIANTS, Study
 
 import denoisezoo as dz
 from denoisezoo.classical.polynomial_phase import cramer_rao_error
@@ -24,8 +25,9 @@ from denoisezoo.datasets.simulators.polynomial_phase import (
 )
 from denoisezoo.models.layers.gabor import GaborTransform, as_channels, as_complex
 from denoisezoo.models.semantic_denoiser import PAPER_THRESHOLD
-from denoisezoo.recipes.polynomial_phase_study import STEPS, STRATEGIES, VARIANTS, Study, split_of
+from denoisezoo.recipes.polynomial_phase import STEPS
 from denoisezoo.recipes.protocols import polynomial_phase as scoring
+from denoisezoo.recipes.protocols.polynomial_phase import split_of
 from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.scoring import snr_db
 from denoisezoo.system.atomic import staged

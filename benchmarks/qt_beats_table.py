@@ -1,6 +1,6 @@
 """Scores the two models in benchmarks/qt_beats, and rewrites their table in docs/benchmarks.md.
 
-python benchmarks/qt_beats_table.py [--data FOLDER]
+python benchmarks/qt_beats_table.py [--data FOLDER] [--train]
 """
 
 import argparse
@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from pages import markdown_table, rewrite
+from qt_beats_recipe import recipe
 
 from denoisezoo.catalogue import find_preset
 from denoisezoo.datasets.qt_beats import SAMPLES
-from denoisezoo.recipes.recipe import Workspace, evaluate
+from denoisezoo.recipes.recipe import Workspace, evaluate, train
 
-FOLDERS = [Path(__file__).parent / "qt_beats" / f"noise_{version}" for version in (1, 2)]
+FOLDERS = {version: Path(__file__).parent / "qt_beats" / f"noise_{version}" for version in (1, 2)}
 FORMATS = {"ssd": ".2f", "mad": ".3f", "prd": ".1f", "cosine": ".3f"}
 PUBLISHED = [
     ["DeepFilter (2021), published", "5.20", "0.386", "50.4", "0.897", "35"],
@@ -25,11 +26,17 @@ PUBLISHED = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of dataset archives, in place of downloads")
-    space = Workspace(parser.parse_args().data)
-    scores = {f"`{f.name}` alone": evaluate(f, space, update_card=True)[f.name] for f in FOLDERS}
+    parser.add_argument("--train", action="store_true", help="train and replace the models first")
+    options, scores = parser.parse_args(), {}
+    space = Workspace(options.data)
+    for version, folder in FOLDERS.items():
+        if options.train:
+            train(f"qt_beats_{version}", folder, space, overwrite=True, recipe=recipe(version))
+        row = evaluate(folder, space, update_card=True, recipe=recipe(version))[folder.name]
+        scores[f"`{folder.name}` alone"] = row
     # The two test sets are of one size.
     pooled = {measure: float(np.mean([row[measure] for row in scores.values()])) for measure in FORMATS}
-    millions = f"{find_preset(FOLDERS[0]).card.multiply_adds_per_sample * SAMPLES / 1e6:.1f}"
+    millions = f"{find_preset(FOLDERS[1]).card.multiply_adds_per_sample * SAMPLES / 1e6:.1f}"
     rows = [
         [label, *(format(row[measure], spec) for measure, spec in FORMATS.items()), millions]
         for label, row in ({"**this project**": pooled} | scores).items()

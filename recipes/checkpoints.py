@@ -12,6 +12,8 @@ import tensorflow as tf
 from denoisezoo.system.atomic import staged
 from denoisezoo.system.progress import progress_bar
 
+from .fingerprint import fingerprint
+
 _CHECKPOINT = re.compile(r"step(\d+)_cpu(\d+)\.weights\.h5")
 
 
@@ -31,9 +33,11 @@ def fit_resumably(
 ) -> float:
     """Trains a compiled model for `steps` batches in all, and returns the CPU seconds over all its sittings.
 
-    `batches_from(step)` gives the batches from that step on. After each `every` steps, weights and optimiser
-    state go to `folder`, with a line in its log.csv. Runs with other settings need other folders.
+    `batches_from(step)` gives the batches from that step on, the same ones at each call. After each `every`
+    steps, the weights, the optimiser's state and a line of log.csv go to a subfolder of `folder` named
+    by the run's `fingerprint`. So only the same run resumes, and its model must be built from a fixed seed.
     """
+    folder = folder / fingerprint(model, batches_from, steps)
     if not model.optimizer.built:
         model.optimizer.build(model.trainable_variables)
     done, spent_ms = 0, 0

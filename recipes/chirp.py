@@ -1,4 +1,4 @@
-"""The `chirp` preset."""
+"""The recipe of `chirp`."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ from denoisezoo.training.soap import Soap
 
 from .checkpoints import fit_resumably
 from .protocols.chirp_scores import score
-from .recipe import Recipe, Workspace
+from .recipe import Recipe, Trained, Workspace
 
 STEPS, WARM_UP_STEPS = 8200, 60
 # The learning rate holds, then cools to zero, then starts again lower for a polish on crowded signals.
@@ -75,7 +75,7 @@ def _validation() -> Callable[[keras.Model], dict[str, float]]:
     return lambda model: {f"validation_at_{db}_db": output_db(model, db) for db in (-5, 0, 10, 20)}
 
 
-def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
+def train(space: Workspace, seed: int, steps: int) -> Trained:
     model = chirp_pursuit(name="chirp")
     trainer, optimizer = with_drafts(model), Soap(_Rates(steps), weight_decay=0.04, global_clipnorm=10)
     losses = (_error_db, _draft_error_db, _draft_error_db)
@@ -89,22 +89,23 @@ def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
         pairs = stepwise(batch, step, channels=2)
         return pairs.map(lambda noisy, clean: (noisy, (clean,) * len(losses)))
 
-    folder = space.work / f"chirp-seed{seed}-{steps}steps"
-    return model, fit_resumably(trainer, batches_from, steps, folder, 400, _validation())
+    return model, fit_resumably(trainer, batches_from, steps, space.work / model.name, 400, _validation())
 
 
-RECIPE = Recipe(
-    card={
-        "kind": "chirp",
-        "sample_rate": 1000,  # nominal: chirps are never resampled
-        "alignment": ALIGNMENT,
-        "contexts_per_window": 6,
-        "description": "Real or complex chirps, up to eight, in white, coloured or band-limited noise",
-        "training_data": "The project's simulator: sums of chirps at -11 dB and up, and noise alone.",
-        "licence": "Apache-2.0",
-    },
-    seed=1,
-    steps=STEPS,
-    train=train,
-    score=score,
-)
+RECIPES = {
+    "chirp": Recipe(
+        card={
+            "kind": "chirp",
+            "sample_rate": 1000,  # nominal: chirps are never resampled
+            "alignment": ALIGNMENT,
+            "contexts_per_window": 6,
+            "description": "Real or complex chirps, up to eight, in white, coloured or band-limited noise",
+            "training_data": "The project's simulator: sums of chirps at -11 dB and up, and noise alone.",
+            "licence": "Apache-2.0",
+        },
+        seed=1,
+        steps=STEPS,
+        train=train,
+        score=score,
+    ),
+}

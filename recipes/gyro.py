@@ -1,19 +1,79 @@
-"""The `gyro` preset."""
+"""The recipes of `gyro`, `gyro_live` and `gyro_euroc`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 import keras
+import numpy as np
 
+from denoisezoo.calibration import reference_logs as calibration
+from denoisezoo.calibration.alignment import AlignedLog
+from denoisezoo.datasets import euroc
+from denoisezoo.datasets.pipelines.attitude_batches import attitudes
+from denoisezoo.datasets.pipelines.gyro_mixing import GyroMixer, at_speed
+from denoisezoo.datasets.pipelines.stepwise import stepwise
+from denoisezoo.datasets.simulators.gyro import Array
+from denoisezoo.datasets.tum_vi import SAMPLE_RATE, TRAIN
+from denoisezoo.models.gyro_live_filters import CONTEXT as LIVE_CONTEXT
+from denoisezoo.models.gyro_live_filters import FRAME, gyro_live_filters
 from denoisezoo.models.gyro_masks import ALIGNMENT, CONTEXT, gyro_masks
+from denoisezoo.training.gyro_loss import gyro_error_db
+from denoisezoo.training.soap import annealed_soap
 
-from .gyro_training import CARD, train_on_mixtures
-from .protocols.gyro_shaken import score
-from .recipe import Recipe, Workspace
+from .checkpoints import fit_resumably
+from .protocols import gyro_attitude
+from .protocols.gyro_shaken import SPEEDS, motion, score, snr_table
+from .recipe import Recipe, Trained, Workspace
+
+VALIDATION_SAMPLES, VALIDATION_SEED = 7000, 6_000_000  # the end of room 1
+CARD = {
+    "kind": "gyro",
+    "sample_rate": SAMPLE_RATE,
+    "training_data": "Rooms 1 to 3 of the TUM VI dataset (Schubert et al., 2018, CC BY 4.0), and the "
+    "project's simulator.",
+    "licence": "Apache-2.0",
+}
+
+
+def _validation(held_out: Array) -> Callable[[keras.Model], dict[str, float]]:
+    def validate(model: keras.Model) -> dict[str, float]:
+        def method(noisy: Array) -> Array:
+            return model.predict_on_batch(noisy.T[..., None].astype(np.float32))[..., 0].T
+
+        tables = {
+            speed: snr_table(at_speed(held_out, speed), [method], VALIDATION_SEED, 2) for speed in SPEEDS
+        }
+        return {f"validation_speed_{speed}_db": table.mean() for speed, table in tables.items()}
+
+    return validate
+
+
+def train_on_mixtures(
+    model: keras.Model,
+    shapes: Sequence[tuple[int, int]],
+    peak_rate: float,
+    space: Workspace,
+    seed: int,
+    steps: int,
+    **shares: float,
+) -> Trained:
+    """`shapes` are the (windows, samples) of the batches, in a cycle. `shares` are `GyroMixer`'s."""
+    first, *others = motion(TRAIN, space)
+    mixer = GyroMixer([first[:-VALIDATION_SAMPLES], *others], SAMPLE_RATE, **shares)
+    model.compile(annealed_soap(peak_rate, steps, weight_decay=0.01), gyro_error_db, jit_compile=False)
+    batches_from = partial(stepwise, lambda step: mixer.batch(shapes[step % len(shapes)], seed, step))
+    return model, fit_resumably(
+        model, batches_from, steps, space.work / model.name, 1000, _validation(first[-VALIDATION_SAMPLES:])
+    )
+
 
 # A short recording is mostly its own mirror images, so the model has to meet some.
 SHAPES = [*[(16, 1536)] * 11, (32, 300), *[(16, 1536)] * 11, (32, 100)]
 STEPS, AIRFRAME_STEPS = 13_000, 4000  # in all, and of the last stage
 
 
-def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
+def train_gyro(space: Workspace, seed: int, steps: int) -> Trained:
     last = steps * AIRFRAME_STEPS // STEPS
     model, seconds = train_on_mixtures(gyro_masks(name="gyro"), SHAPES, 3e-3, space, seed, steps - last)
     if last:
@@ -21,16 +81,71 @@ def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
     return model, seconds
 
 
-RECIPE = Recipe(
-    card=CARD
-    | {
-        "description": "Removes white noise and vibration from any gyroscope, and keeps the mean rate.",
-        "alignment": ALIGNMENT,
-        "context": CONTEXT,
-        "keeps_mean": True,
-    },
-    seed=1,
-    steps=STEPS,
-    train=train,
-    score=score,
-)
+def train_gyro_live(space: Workspace, seed: int, steps: int) -> Trained:
+    return train_on_mixtures(
+        gyro_live_filters(name="gyro_live"), [(24, 1024)], 8e-3, space, seed, steps, everyday=0.4
+    )
+
+
+EUROC_TRAIN = tuple(name for name in euroc.SEQUENCES if name not in euroc.TEST)
+
+
+def fit_calibrator(logs: Sequence[AlignedLog], folder: Path, seed: int, steps: int) -> Trained:
+    keras.utils.set_random_seed(seed)
+    model = calibration.start(logs)
+    model.compile_for_steps(steps, 2e-2)
+    # A shuffled pipeline gives another order each time that it is read, so each reading gets a new one.
+    return model, fit_resumably(
+        model, lambda step: attitudes(logs, seed=seed).repeat().skip(step), steps, folder
+    )
+
+
+def train_gyro_euroc(space: Workspace, seed: int, steps: int) -> Trained:
+    logs = [gyro_attitude.flights(space)[name] for name in EUROC_TRAIN]
+    return fit_calibrator(logs, space.work / "gyro_euroc", seed, steps)
+
+
+RECIPES = {
+    "gyro": Recipe(
+        card=CARD
+        | {
+            "description": "Removes white noise and vibration from any gyroscope, and keeps the mean rate.",
+            "alignment": ALIGNMENT,
+            "context": CONTEXT,
+            "keeps_mean": True,
+        },
+        seed=1,
+        steps=STEPS,
+        train=train_gyro,
+        score=score,
+    ),
+    "gyro_live": Recipe(
+        card=CARD
+        | {
+            "description": "Cleans any gyroscope as its samples arrive, 25 ms late. Fits a microcontroller.",
+            "alignment": FRAME,
+            "context": LIVE_CONTEXT,
+        },
+        seed=1,
+        steps=6500,
+        train=train_gyro_live,
+        score=score,
+    ),
+    "gyro_euroc": Recipe(
+        card={
+            "kind": "gyro",
+            "sample_rate": euroc.SAMPLE_RATE,
+            "rate_range": (100, 1000),
+            "description": (
+                "Calibrates and cleans the gyroscope of EuRoC's sensor, and no other. Takes its x, y and z, "
+                "then the accelerometer's, which come back as they were. Non-commercial use only."
+            ),
+            "training_data": f"EuRoC MAV (Burri et al., 2016): {', '.join(EUROC_TRAIN)}",
+            "licence": "Non-commercial use only, as the EuRoC data",
+        },
+        seed=0,
+        steps=600,
+        train=train_gyro_euroc,
+        score=gyro_attitude.score,
+    ),
+}

@@ -1,4 +1,4 @@
-"""What a recipe is, and training and scoring by one. Preset `x` has its `RECIPE` in `recipes/x.py`."""
+"""What a recipe is, and training and scoring by one. Each file beside this one lists its `RECIPES`."""
 
 import pkgutil
 from collections.abc import Callable, Mapping
@@ -11,9 +11,11 @@ import keras
 
 from denoisezoo import export, recipes
 from denoisezoo.card import Scores
-from denoisezoo.catalogue import Preset, PresetName, find_preset, presets
+from denoisezoo.catalogue import Preset, PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.export.preset_folder import check_destination, record_scores
+
+Trained = tuple[keras.Model, float]  # and the CPU seconds that training took
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,49 @@ class Workspace:
         """TFDS's `data_dir`."""
         return self.work / "datasets"
 
+    def examples(self, builder: type, split: str, count: int | None = None) -> list[dict[str, Any]]:
+        """Reads a whole split. With `count`, an archive that holds other records than usual is refused."""
+        found = builder(source=self.data, data_dir=self.prepared).examples(split)
+        if count not in (None, len(found)):
+            raise InputError(
+                f"The {split} split of {builder.__name__} has {len(found)} records, where the recipe needs "
+                f"{count}. Use the whole official archive, and delete what {self.prepared} holds of this one."
+            )
+        return found
+
 
 @dataclass(frozen=True)
 class Recipe:
     card: Mapping[str, Any]  # keywords for `export.preset`
     seed: int
     steps: int
-    # (workspace, seed, steps) to the model and the CPU seconds that it took. It resumes where it can.
-    train: Callable[[Workspace, int, int], tuple[keras.Model, float]]
+    train: Callable[[Workspace, int, int], Trained]  # takes the seed and the steps, and resumes where it can
     # A preset's test scores under its own name, then those of the baselines.
     score: Callable[[Preset, Workspace], Scores]
 
 
+def all_recipes() -> dict[str, Recipe]:
+    """Every preset's recipe, by the preset's name."""
+    modules = (import_module(f"{recipes.__name__}.{m.name}") for m in pkgutil.iter_modules(recipes.__path__))
+    return {name: recipe for module in modules for name, recipe in getattr(module, "RECIPES", {}).items()}
+
+
 def find_recipe(name: str) -> Recipe:
-    if name in {module.name for module in pkgutil.iter_modules(recipes.__path__)}:
-        recipe = getattr(import_module(f"{recipes.__name__}.{name}"), "RECIPE", None)
-        if recipe:
-            return recipe
-    raise InputError(f"There is no recipe named {name!r}. Each preset has one: {', '.join(presets())}.")
+    if name not in (found := all_recipes()):
+        raise InputError(f"There is no recipe named {name!r}. Each preset has one: {', '.join(found)}.")
+    return found[name]
 
 
 def train(
-    name: str, folder: Path, space: Workspace, steps: int | None = None, overwrite: bool = False
+    name: str,
+    folder: Path,
+    space: Workspace,
+    steps: int | None = None,
+    overwrite: bool = False,
+    recipe: Recipe | None = None,
 ) -> Path:
-    """Trains by a recipe, or goes on from where it was stopped, and writes the preset folder."""
-    recipe = find_recipe(name)
+    """Trains by `recipe` or the one named, or resumes a stopped run, and writes the preset folder."""
+    recipe = recipe or find_recipe(name)
     check_destination(folder, overwrite)
     steps = steps or recipe.steps
     keras.utils.set_random_seed(recipe.seed)
@@ -59,11 +79,13 @@ def train(
     return export.preset(model, folder, overwrite=overwrite, recipe=made_by, **recipe.card)
 
 
-def evaluate(preset: PresetName, space: Workspace, update_card: bool = False) -> Scores:
-    """Scores by the protocol of the preset's recipe, of the one it was fine-tuned from, or of its kind."""
+def evaluate(
+    preset: PresetName, space: Workspace, update_card: bool = False, recipe: Recipe | None = None
+) -> Scores:
+    """Scores by `recipe`, or else by the preset's own, that of the one it was tuned from, or its kind's."""
     found = find_preset(preset)
     card = found.card
-    recipe = find_recipe(card.recipe.get("name") or card.recipe.get("fine_tuned_from") or card.kind)
+    recipe = recipe or find_recipe(card.recipe.get("name") or card.recipe.get("fine_tuned_from") or card.kind)
     scores = {
         method: {measure: round(float(figure), 4) for measure, figure in row.items()}
         for method, row in recipe.score(found, space).items()

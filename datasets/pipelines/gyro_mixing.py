@@ -6,7 +6,8 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from ..simulators.gyro import FULL_SCALE, MOTIONS, WANDER, Array, Rng, log_uniform, shaped_noise, tone
+from ..simulators.gyro import FULL_SCALE, MOTIONS, WANDER, tone
+from ..simulators.random_draws import Array, Rng, log_uniform, shaped_noise
 
 SPEEDS = np.geomspace(0.18, 3.2, 48)
 # Shares of windows. "recorded" stands for real motion.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from denoisezoo.errors import InputError
 
-from .gyro import log_uniform
+from .random_draws import log_uniform
 
 Array = NDArray[Any]
 Band = tuple[float, float]

@@ -1,6 +1,5 @@
 """Angular motion, and the errors that a gyroscope adds to it. NumPy only. Rates are in rad/s."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,24 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from denoisezoo.errors import InputError
 
-Array = NDArray[np.floating]
-Rng = np.random.Generator
+from .random_draws import Array, Rng, log_uniform, shaped_noise
+
 FULL_SCALE = 35.0  # 2,000 deg/s
 MOST_SAMPLES = 10**8
 TONES_HZ, WANDER_HZ, WANDER = (15, 80), (0.02, 0.2), 0.1
-
-
-def log_uniform(rng: Rng, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
-
-
-def shaped_noise(rng: Rng, samples: int, sample_rate: float, gain: Callable[[Array], Array]) -> Array:
-    """Gaussian noise of unit spread whose amplitude spectrum is `gain(hz)`."""
-    # A short cut of slow noise is not itself of unit spread, so at least 8 s are made.
-    length = 1 << int(max(samples, 8 * sample_rate, 2) - 1).bit_length()
-    spectrum = gain(np.fft.rfftfreq(length, 1 / sample_rate))
-    noise = np.fft.irfft(spectrum * rng.normal(size=2 * len(spectrum)).view(complex))
-    return noise[:samples] / noise.std()
 
 
 def _drifting(rng: Rng, time_s: Array, knots_hz: float) -> Array:

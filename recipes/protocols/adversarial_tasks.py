@@ -23,6 +23,7 @@ Pair = tuple[NDArray[Any], NDArray[Any]]  # noisy and clean, each (samples, chan
 Method = Callable[[NDArray[Any]], NDArray[Any]]
 # Five training references are artefact, of up to 24 mV RMS. One of them outweighs all the other records.
 LARGEST_REFERENCE_MV = 0.5
+ECG_ID_RECORDS = {"train": 242, "validation": 29, "test": 39}
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ BASELINES: dict[str, Callable[[Task], Method]] = {
 
 @cache
 def _flights(space: Workspace) -> dict[str, Pair]:
-    examples = euroc.Euroc(source=space.data, data_dir=space.prepared).examples("all")
+    examples = space.examples(euroc.Euroc, "all", len(euroc.SEQUENCES))
     return {e["sequence"].decode(): (e["gyro"], e["angular_rate"]) for e in examples}
 
 
@@ -74,9 +75,11 @@ def euroc_task(space: Workspace, test: Sequence[str] = euroc.TEST) -> Task:
 @cache
 def ecg_id_task(space: Workspace, split: str = "test") -> Task:
     """Tests on the persons of `split`. Settings are chosen on "validation"."""
-    builder = ecg_id.EcgId(source=space.data, data_dir=space.prepared)
     train, test = (
-        [(e["signal"][:, :1], e["signal"][:, 1:]) for e in builder.examples(name)]
+        [
+            (e["signal"][:, :1], e["signal"][:, 1:])
+            for e in space.examples(ecg_id.EcgId, name, ECG_ID_RECORDS[name])
+        ]
         for name in ("train", split)
     )
     train = [(noisy, clean) for noisy, clean in train if clean.std() < LARGEST_REFERENCE_MV]

@@ -28,7 +28,7 @@ Method = Callable[[Array], Array]
 
 
 def motion(split: str, space: Workspace) -> list[Array]:
-    return [room["gyro"] for room in TumVi(source=space.data, data_dir=space.prepared).examples(split)]
+    return [room["gyro"] for room in space.examples(TumVi, split)]
 
 
 def shaken(reference: Array, seed: int) -> Iterator[Array]:

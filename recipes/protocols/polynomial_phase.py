@@ -1,13 +1,16 @@
 """The measures of the polynomial-phase benchmark. Each gives one figure for each of `SNRS_DB`."""
 
+from functools import cache
 from typing import Any
 
 import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.catalogue import PresetName
+from denoisezoo.card import Scores
+from denoisezoo.catalogue import Preset, PresetName
 from denoisezoo.classical.polynomial_phase import maximum_likelihood_chirp
+from denoisezoo.datasets.polynomial_phase import PolynomialPhase
 from denoisezoo.datasets.polynomial_phase_batches import labelled
 from denoisezoo.datasets.simulators.polynomial_phase import RATE_HZ, SAMPLES, SNRS_DB, PolynomialPhaseSignals
 from denoisezoo.loading import load
@@ -16,11 +19,18 @@ from denoisezoo.models.semantic_denoiser import region_logits
 from denoisezoo.models.semantic_pps import region_model
 from denoisezoo.runtime.offline import denoise
 
+from ..recipe import Workspace
+
 Figures = NDArray[np.float64]
 BATCH = 50
 EVEN_ODDS = 0.5  # the threshold that gives the fewest wrong pixels
 # By Parseval's theorem, a transform's mean square is the samples', each weighted by the frames that cover it.
 GABOR_WEIGHTS = np.convolve(np.ones(SAMPLES), WINDOW**2, "same")
+
+
+@cache
+def split_of(space: Workspace, order: int, split: str) -> PolynomialPhaseSignals:
+    return PolynomialPhase(config=f"order{order}", data_dir=space.prepared).signals(split)
 
 
 def mean_by_snr(signals: PolynomialPhaseSignals, values: NDArray[Any]) -> Figures:
@@ -77,3 +87,24 @@ def preset_region(preset: PresetName, signals: PolynomialPhaseSignals) -> NDArra
 
 def likeliest_chirps(signals: PolynomialPhaseSignals) -> NDArray[np.complex128]:
     return np.array([maximum_likelihood_chirp(noisy) for noisy in signals.noisy])
+
+
+def score(preset: Preset, space: Workspace) -> Scores:
+    """On the test split of order 2."""
+    signals, snrs = split_of(space, 2, "test"), np.array(SNRS_DB)
+
+    def row(gains: Figures, found: NDArray[np.bool_]) -> dict[str, float]:
+        f1 = region_scores(signals, found)["F1"]
+        return {
+            "mean gain, -6 to 8 dB": gains[snrs >= -6].mean(),
+            "gain at -10 dB": gains[0],
+            "lowest F1, 0 to 8 dB": f1[snrs >= 0].min(),
+            "F1 at -6 dB": f1[snrs == -6].item(),
+        }
+
+    likeliest = likeliest_chirps(signals)
+    gains = gains_db(signals, preset_estimate(preset.folder, signals))
+    return {
+        preset.card.name: row(gains, preset_region(preset.folder, signals)),
+        "maximum likelihood, told the order": row(gains_db(signals, likeliest), region_of(likeliest)),
+    }

@@ -2,14 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from beat_mixing import BeatMixer, consecutive_chunks
+from qt_beats_recipe import beat_scores, held_out_pairs, recipe
 
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
-from denoisezoo.datasets.pipelines.beat_mixing import BeatMixer, consecutive_chunks
 from denoisezoo.datasets.qt_beats import cut_beats
-from denoisezoo.recipes.protocols.ecg_stress import records
-from denoisezoo.recipes.qt_beats import beat_scores, held_out_pairs
-from denoisezoo.recipes.recipe import find_recipe
 
 FOLDERS = {version: Path(__file__).parents[2] / f"benchmarks/qt_beats/noise_{version}" for version in (1, 2)}
 
@@ -46,11 +44,10 @@ def test_training_noise_is_only_shifted_flipped_and_scaled_as_in_the_test(beats)
     np.testing.assert_array_equal(mixer.batch(1, 5, 32)[0, ..., 0], noisy)
 
 
-@pytest.mark.parametrize("version", FOLDERS)
-def test_a_model_is_from_its_recipe_and_within_a_quarter_of_deepfilter(version):
-    card, recipe = find_preset(FOLDERS[version]).card, find_recipe(f"qt_beats_{version}")
-    assert (card.recipe["seed"], card.recipe["steps"]) == (recipe.seed, recipe.steps)
-    assert card.multiply_adds_per_sample * 512 <= 35e6 / 4
+def test_the_recipe_trains_a_model_of_the_committed_ones_size(workspace):
+    model, _ = recipe(1).train(workspace, 1, 2)
+    assert model.optimizer.iterations == 2 and all(np.isfinite(w).all() for w in model.get_weights())
+    assert model.count_params() == find_preset(FOLDERS[1]).card.parameters
 
 
 def test_keras_takes_a_batch_of_beats_and_denoise_takes_them_in_a_row(beats):
@@ -60,7 +57,7 @@ def test_keras_takes_a_batch_of_beats_and_denoise_takes_them_in_a_row(beats):
 
 def test_the_real_splits_have_the_published_sizes_and_a_model_scores_what_its_card_says(workspace):
     train, validation, test = (
-        sum(len(record["beats"]) for record in records(dz.datasets.QtBeats, split, workspace))
+        sum(len(record["beats"]) for record in workspace.examples(dz.datasets.QtBeats, split))
         for split in ("train", "validation", "test")
     )
     assert (train + validation, test) == (72_002, 13_316)

@@ -15,7 +15,7 @@ from denoisezoo.calibration.kinematics import integrate
 from denoisezoo.calibration.motion_capture import read_attitude
 from denoisezoo.calibration.reference_logs import linear_calibration
 from denoisezoo.catalogue import find_preset
-from denoisezoo.recipes import gyro_euroc
+from denoisezoo.recipes.protocols import gyro_attitude
 from denoisezoo.training.increment_loss import SPANS, increment_loss
 
 FINE_HZ = 600
@@ -288,7 +288,7 @@ def test_a_line_across_missing_samples_is_not_taken_for_a_rest(plain):
 
 
 def test_gyro_euroc_meets_its_bars_and_the_protocol_its_baselines(workspace):
-    scores = gyro_euroc.score(find_preset("gyro_euroc"), workspace)
+    scores = gyro_attitude.score(find_preset("gyro_euroc"), workspace)
     errors = {method: row["attitude_deg"] for method, row in scores.items()}
     assert errors["gyro_euroc"] <= 2.9 and scores["gyro_euroc"]["snr_db"] >= 34.2
     assert [errors[m] for m in ("input", "least_squares", "true_mean_bias")] == pytest.approx(

@@ -1,12 +1,12 @@
 import keras
 import numpy as np
 import pytest
+from adversarial_study import NETWORKS
 
 from denoisezoo.classical.least_squares import LeastSquaresFilter
 from denoisezoo.classical.wavelets import wavelet_denoise
 from denoisezoo.models.encoder_decoder import CONTEXT, encoder_and_decoder, joined
-from denoisezoo.recipes.adversarial_study import NETWORKS
-from denoisezoo.recipes.adversarial_training import random_windows
+from denoisezoo.recipes.adversarial import random_windows
 from denoisezoo.scoring import snr_db
 from denoisezoo.training.linear_start import start_linear
 

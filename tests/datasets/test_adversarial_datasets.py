@@ -3,11 +3,11 @@ import zipfile
 
 import numpy as np
 import pytest
+from adversarial_study import ECG_ID, measure
 from scipy.spatial.transform import Rotation
 
 import denoisezoo as dz
 from denoisezoo.datasets.euroc import IMU, SEQUENCES, TEST, TRUTH, fold
-from denoisezoo.recipes.adversarial_study import ECG_ID, measure
 
 RATE, START_NS = np.array([0.3, -0.2, 0.5]), 1403636580843555584
 TILT = Rotation.from_euler("x", 1.0)

@@ -4,6 +4,7 @@ import textwrap
 
 import keras
 import numpy as np
+import polynomial_phase_study as study
 import pytest
 
 import denoisezoo as dz
@@ -15,7 +16,6 @@ from denoisezoo.models.layers.gabor import GaborTransform, InverseGaborTransform
 from denoisezoo.models.layers.overlapping_blocks import CutBlocks, JoinBlocks
 from denoisezoo.models.semantic_denoiser import Connect, semantic_denoiser
 from denoisezoo.models.vgg_encoder_decoder import vgg_encoder_decoder
-from denoisezoo.recipes import polynomial_phase_study as study
 from denoisezoo.recipes.checkpoints import fit_resumably
 from denoisezoo.recipes.protocols import polynomial_phase as scoring
 from denoisezoo.recipes.recipe import Workspace
@@ -114,16 +114,18 @@ def test_the_second_stage_trains_the_denoiser_and_leaves_the_segmenter_as_it_was
 
 
 def test_a_stopped_stage_resumes_to_the_weights_of_a_whole_run(tmp_path):
-    def run(steps, folder):
+    def run(folder, validate=lambda model: {}):
         keras.utils.set_random_seed(0)
         stage = DenoisingStage(semantic_denoiser(pointwise(3, 2), "true_region"))
         stage.compile("adam")
-        fit_resumably(stage, lambda step: batches(varied_signals, 2, 0, step), steps, tmp_path / folder)
+        fit_resumably(
+            stage, lambda step: batches(varied_signals, 2, 0, step), 4, tmp_path / folder, 2, validate
+        )
         return stage.get_weights()
 
-    stopped = run(2, "stopped")
-    resumed, whole = run(4, "stopped"), run(4, "whole")
-    assert same_weights(resumed, whole) and not same_weights(stopped, whole)
+    with pytest.raises(ZeroDivisionError):
+        run("stopped", lambda model: 1 / 0)
+    assert same_weights(run("stopped"), run("whole")) and len(list((tmp_path / "stopped").iterdir())) == 1
 
 
 def test_two_replicas_train_to_the_weights_of_one():
@@ -162,8 +164,8 @@ def test_two_replicas_train_to_the_weights_of_one():
 def test_a_higher_order_starts_from_the_weights_of_order_2(tmp_path, monkeypatch):
     runs = []
 
-    def fit_stage(stage, source, seed, steps, folder):
-        runs.append((folder.parent.name, folder.name, steps))
+    def fit_stage(stage, source, seed, steps, space):
+        runs.append((stage.name, steps))
         for weight in stage.trainable_variables:
             weight.assign_add(np.ones(weight.shape))
         return 0.0
@@ -174,12 +176,7 @@ def test_a_higher_order_starts_from_the_weights_of_order_2(tmp_path, monkeypatch
     monkeypatch.setitem(study.VARIANTS, "tiny", study.Variant("binary", lambda inputs: pointwise(inputs, 2)))
     trained = study.Study(Workspace(work=tmp_path), steps=30)
     assert scoring.denoised(trained.denoiser("tiny", order=3), SIGNALS).shape == (10, 128)
-    assert runs == [
-        ("order2", "segmenter", 60),
-        ("order3", "segmenter", 6),
-        ("order2", "tiny", 30),
-        ("order3", "tiny", 3),
-    ]
+    assert runs == [("segmentation", 60), ("segmentation", 6), ("denoising", 30), ("denoising", 3)]
     for name in ("segmenter", "tiny"):
         assert [trained.network(name, order).get_weights()[1][0] for order in (2, 3)] == [1, 2]
 

@@ -1,13 +1,13 @@
 import runpy
 from pathlib import Path
 
+import adversarial_study
 import keras
 import numpy as np
 import pytest
 
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
-from denoisezoo.recipes import adversarial_study
 from denoisezoo.recipes.protocols.adversarial_tasks import ecg_id_task, euroc_task
 from denoisezoo.scoring import snr_db
 

@@ -83,10 +83,16 @@ class Soap(keras.optimizers.Optimizer):
         return super().get_config() | {"beta_1": self.beta_1, "beta_2": self.beta_2, "refresh": self.refresh}
 
 
+def warm_up_and_decay(
+    peak_rate: float, steps: int, warm_up_steps: int, first_rate: float = 0.0, last_fraction: float = 0.0
+) -> keras.optimizers.schedules.CosineDecay:
+    """A learning rate that rises linearly to its peak, then falls along a cosine to a fraction of it."""
+    return keras.optimizers.schedules.CosineDecay(
+        first_rate, steps - warm_up_steps, last_fraction, warmup_target=peak_rate, warmup_steps=warm_up_steps
+    )
+
+
 def annealed_soap(peak_rate: float, steps: int, weight_decay: float = 0.04) -> Soap:
     """SOAP whose rate rises for a hundredth of `steps`, then falls along a cosine to a hundredth."""
-    warm_up = steps // 100
-    rate = keras.optimizers.schedules.CosineDecay(
-        peak_rate / 30, steps - warm_up, alpha=0.01, warmup_target=peak_rate, warmup_steps=warm_up
-    )
+    rate = warm_up_and_decay(peak_rate, steps, steps // 100, peak_rate / 30, last_fraction=0.01)
     return Soap(rate, weight_decay=weight_decay, global_clipnorm=10)

@@ -4,40 +4,40 @@ from functools import partial
 
 import keras
 import numpy as np
-from keras import ops
-from numpy.typing import NDArray
-
-from denoisezoo.card import Scores
-from denoisezoo.catalogue import Preset
-from denoisezoo.datasets import NoiseStress, QtBeats
-from denoisezoo.datasets.pipelines.beat_mixing import (
+from beat_mixing import (
     RATIO_PERCENT,
     BeatMixer,
     Windows,
     consecutive_chunks,
     with_noise,
 )
+from beat_unet import beat_unet
+from keras import ops
+from numpy.typing import NDArray
+
+from denoisezoo.card import Scores
+from denoisezoo.catalogue import Preset
+from denoisezoo.datasets import NoiseStress, QtBeats
 from denoisezoo.datasets.pipelines.stepwise import stepwise
 from denoisezoo.datasets.qt_beats import SAMPLE_RATE, SAMPLES
-from denoisezoo.models.beat_unet import beat_unet
 from denoisezoo.models.layers.frames import Tensor
+from denoisezoo.recipes.checkpoints import fit_resumably
+from denoisezoo.recipes.recipe import Recipe, Workspace
 from denoisezoo.runtime.offline import denoise
 from denoisezoo.training.soap import annealed_soap
 
-from .checkpoints import fit_resumably
-from .protocols.ecg_stress import records
-from .recipe import Recipe, Workspace
-
 TRAINING = ("train", "validation")  # the protocol trains on all that it does not test on
+RECORDS = {"train": 85, "validation": 6, "test": 14}
 RATIO_SEED, BATCH = 1234, 64
 
 
 def _beats(splits: tuple[str, ...], space: Workspace) -> list[Windows]:
-    return [record["beats"] for split in splits for record in records(QtBeats, split, space)]
+    found = [sorted(space.examples(QtBeats, s, RECORDS[s]), key=lambda e: e["record"]) for s in splits]
+    return [record["beats"] for of_split in found for record in of_split]
 
 
 def _wander(splits: tuple[str, ...], channel: int, space: Workspace) -> NDArray[np.float32]:
-    parts = (r for split in splits for r in records(NoiseStress, split, space) if r["record"] == b"bw")
+    parts = (r for split in splits for r in space.examples(NoiseStress, split) if r["record"] == b"bw")
     return np.concatenate([part["signal"][:, channel] for part in parts])
 
 
@@ -75,8 +75,7 @@ def _train(version: int, space: Workspace, seed: int, steps: int) -> tuple[keras
     model = beat_unet(name=f"qt_beats_{version}")
     model.compile(annealed_soap(3e-3, steps), _loss, jit_compile=False)
     batches_from = partial(stepwise, lambda step: mixer.batch(seed, step, BATCH))
-    folder = space.work / f"{model.name}-seed{seed}-{steps}steps"
-    return model, fit_resumably(model, batches_from, steps, folder, 2000)
+    return model, fit_resumably(model, batches_from, steps, space.work / model.name, 2000)
 
 
 def _score(version: int, preset: Preset, space: Workspace) -> Scores:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..qt_beats import FIRST, SAMPLES
+from denoisezoo.datasets.qt_beats import FIRST, SAMPLES
 
 Windows = NDArray[np.float32]  # (beats, SAMPLES)
 RATIO_PERCENT = (20, 200)  # of the noise's peak-to-peak to the beat's

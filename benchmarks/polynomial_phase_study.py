@@ -2,23 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import keras
 
-from denoisezoo.datasets.polynomial_phase import PolynomialPhase
 from denoisezoo.datasets.polynomial_phase_batches import with_fresh_noise
-from denoisezoo.datasets.simulators.polynomial_phase import PolynomialPhaseSignals
 from denoisezoo.models.dncnn import dncnn
 from denoisezoo.models.ffdnet import ffdnet
 from denoisezoo.models.semantic_denoiser import CONNECTIONS, PAPER_THRESHOLD, semantic_denoiser
+from denoisezoo.recipes.polynomial_phase import (
+    CELL,
+    STEPS,
+    STUDY_SEED,
+    fit_stage,
+    narrow_segmenter,
+    narrow_vgg,
+)
+from denoisezoo.recipes.protocols.polynomial_phase import denoised, gains_db, split_of
+from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
-
-from .polynomial_phase_training import CELL, fit_stage, narrow_segmenter, narrow_vgg
-from .protocols.polynomial_phase import denoised, gains_db
-from .recipe import Workspace
-
-SEED, STEPS = 1, 3000
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,6 @@ VARIANTS = {
 STRATEGIES = tuple(name for name in VARIANTS if name.startswith("strategy"))
 
 
-@cache
-def split_of(space: Workspace, order: int, split: str) -> PolynomialPhaseSignals:
-    return PolynomialPhase(config=f"order{order}", data_dir=space.prepared).signals(split)
-
-
 class Study:
     """Order 2 gets `steps` for each denoiser and twice that for the segmenter.
 
@@ -63,20 +60,19 @@ class Study:
         variant = VARIANTS.get(name)
         segmenter = self._segmenter_for(variant, order) if variant else None
         start = self.network(name, 2).get_weights() if order != 2 else None
-        keras.utils.set_random_seed(SEED)
+        keras.utils.set_random_seed(STUDY_SEED)
         if variant:
             network = variant.network(inputs=CONNECTIONS[variant.connection].channels)
             stage = DenoisingStage(semantic_denoiser(network, variant.connection, segmenter), segmenter)
-            seed, steps = SEED + 1, self.steps
+            seed, steps = STUDY_SEED + 1, self.steps
         else:
             network = narrow_segmenter()
-            stage, seed, steps = SegmentationStage(network), SEED, 2 * self.steps
+            stage, seed, steps = SegmentationStage(network), STUDY_SEED, 2 * self.steps
         if start:
             network.set_weights(start)
             steps = max(steps // 10, 1)
-        folder = self.space.work / f"polynomial_phase/steps{self.steps}/order{order}" / name.replace(" ", "_")
         source = with_fresh_noise(split_of(self.space, order, "train"))
-        self.cpu_seconds[name, order] = fit_stage(stage, source, seed, steps, folder)
+        self.cpu_seconds[name, order] = fit_stage(stage, source, seed, steps, self.space)
         return self._trained.setdefault((name, order), network)
 
     def _segmenter_for(self, variant: Variant, order: int) -> keras.Model | None:

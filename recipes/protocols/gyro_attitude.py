@@ -1,30 +1,23 @@
-"""The `gyro_euroc` preset, and the Attitude protocol that scores it."""
+"""The Attitude protocol: the error of integrating EuRoC's corrected gyroscope, beside linear calibrations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from denoisezoo.calibration import reference_logs as calibration
-from denoisezoo.calibration.alignment import SAMPLE_RATE, AlignedLog
+from denoisezoo.calibration.alignment import AlignedLog
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.classical.linear_calibration import LinearCalibration
 from denoisezoo.datasets import euroc
-from denoisezoo.datasets.pipelines.attitude_batches import attitudes
 from denoisezoo.scoring import snr_db
 
-from .checkpoints import fit_resumably
-from .protocols.adversarial_tasks import euroc_task
-from .recipe import Recipe, Workspace
-
-TRAIN = tuple(name for name in euroc.SEQUENCES if name not in euroc.TEST)
-PEAK_RATE = 2e-2
+from ..recipe import Workspace
+from .adversarial_tasks import euroc_task
 
 
 @cache
@@ -36,19 +29,8 @@ def flights(space: Workspace) -> dict[str, AlignedLog]:
             Rotation.from_quat(example["attitude"], scalar_first=True),
             np.ones(len(example["gyro"]), int),
         )
-        for example in euroc.Euroc(source=space.data, data_dir=space.prepared).examples("all")
+        for example in space.examples(euroc.Euroc, "all")
     }
-
-
-def fit(logs: Sequence[AlignedLog], folder: Path, seed: int, steps: int) -> tuple[keras.Model, float]:
-    model, batches = calibration.start(logs), attitudes(logs, seed=seed).repeat()
-    model.compile_for_steps(steps, PEAK_RATE)
-    return model, fit_resumably(model, batches.skip, steps, folder)
-
-
-def train(space: Workspace, seed: int, steps: int) -> tuple[keras.Model, float]:
-    folder = space.work / f"gyro_euroc-seed{seed}-{steps}steps"
-    return fit([flights(space)[name] for name in TRAIN], folder, seed, steps)
 
 
 def score(preset: Preset, space: Workspace) -> Scores:
@@ -75,22 +57,3 @@ def score(preset: Preset, space: Workspace) -> Scores:
             "snr_db": float(np.mean(snrs)),
         } | errors
     return scores
-
-
-RECIPE = Recipe(
-    card={
-        "kind": "gyro",
-        "sample_rate": SAMPLE_RATE,
-        "rate_range": (100, 1000),
-        "description": (
-            "Calibrates and cleans the gyroscope of EuRoC's sensor, and no other. Takes its x, y and z, then "
-            "the accelerometer's, which come back as they were. Non-commercial use only."
-        ),
-        "training_data": f"EuRoC MAV (Burri et al., 2016): {', '.join(TRAIN)}",
-        "licence": "Non-commercial use only, as the EuRoC data",
-    },
-    seed=0,
-    steps=600,
-    train=train,
-    score=score,
-)

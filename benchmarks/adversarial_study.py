@@ -1,6 +1,5 @@
 """Every row of the adversarial paper's tables, and measuring one on a fold."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,16 +11,16 @@ from denoisezoo.models.autoencoder import autoencoder
 from denoisezoo.models.encoder_decoder import encoder_and_decoder, joined
 from denoisezoo.models.stacked_lstm import stacked_lstm
 from denoisezoo.models.wavenet import wavenet
-from denoisezoo.system.atomic import staged
+from denoisezoo.recipes.adversarial import OURS, Settings, fit
+from denoisezoo.recipes.protocols.adversarial_tasks import BASELINES, Task, ecg_id_task, euroc_task
+from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.training.adversarial import AdversarialDenoiser
 from denoisezoo.training.linear_start import start_linear
 
-from .adversarial_training import OURS, PAPER, Settings, fit
-from .protocols.adversarial_tasks import BASELINES, Task, ecg_id_task, euroc_task
-from .recipe import Workspace
-
 ECG_ID = "ecg_id"  # its one fold. The others are named after the EuRoC sequence that they leave out
 STEPS = 1000
+# A rate of 1 is AdaDelta as published, which has none. Keras's default of 0.001 would barely move.
+PAPER = Settings(10, "mse", lambda steps: keras.optimizers.Adadelta(1.0, epsilon=1e-6, weight_decay=5e-4))
 FILTERS = BASELINES | {"least_squares_57": partial(Task.least_squares, taps=57)}
 
 
@@ -91,12 +90,7 @@ def measure(space: Workspace, row: str, fold: str, seed: int = 0, steps: int = S
     if row in FILTERS:
         (figure,) = task.snr_db(FILTERS[row](task)).values()
         return {"snr_db": round(figure, 3)}
-    path = space.work / "adversarial" / row / fold / f"seed{seed}_steps{steps}.json"
-    if not path.exists():
-        model, seconds = trained(space, row, fold, seed, steps)
-        gain = NETWORKS[row].gain(fold)
-        (figure,) = task.snr_db(lambda noisy: model.predict_on_batch(gain * noisy[None])[0] / gain).values()
-        result = {"snr_db": round(figure, 3), "parameters": model.count_params(), "cpu_s": round(seconds)}
-        with staged(path) as new:
-            new.write_text(json.dumps(result))
-    return json.loads(path.read_text())
+    model, seconds = trained(space, row, fold, seed, steps)
+    gain = NETWORKS[row].gain(fold)
+    (figure,) = task.snr_db(lambda noisy: model.predict_on_batch(gain * noisy[None])[0] / gain).values()
+    return {"snr_db": round(figure, 3), "parameters": model.count_params(), "cpu_s": round(seconds)}
