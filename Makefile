@@ -4,18 +4,19 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo links test
 
-demo: .venv/installed
+demo: .venv/installed links
 	$(BIN)/denoisezoo demo
 
 test: .venv/installed-test links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	MYPYPATH=.links $(BIN)/mypy -p denoisezoo
-	MYPYPATH=.links $(BIN)/mypy benchmarks
+	$(BIN)/mypy -p denoisezoo
+	$(BIN)/mypy benchmarks
+	PYTHONPATH=.links $(BIN)/lint-imports --no-cache
 	@# Two workers fill two cores, and further threads would only spin.
 	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-# Type checkers cannot follow setup.cfg's renamed folders, so they read this tree of links in the installed shape.
+# Editors and checkers cannot follow setup.cfg's renamed folders, so they read this tree of links in the installed shape.
 links:
 	rm -rf .links
 	mkdir -p .links/denoisezoo
@@ -25,10 +26,10 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-.venv/installed: setup.cfg $(BIN)/uv
+.venv/installed: setup.cfg requirements-*.txt $(BIN)/uv
 	$(INSTALL) -e .
 	touch $@
 
-.venv/installed-test: setup.cfg $(BIN)/uv
+.venv/installed-test: setup.cfg requirements-*.txt $(BIN)/uv
 	$(INSTALL) -e '.[test]'
 	touch $@

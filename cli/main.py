@@ -6,6 +6,7 @@ from contextvars import copy_context
 import typer
 
 from denoisezoo.errors import InputError
+from denoisezoo.system.quiet import quiet_process
 
 from . import catalogue, demo, denoise, estimate, export, inspection, training
 from .flags import use_flags
@@ -32,7 +33,8 @@ def main() -> None:
     context = copy_context()  # so that a Python caller's own messages stay as they were
     context.run(use_flags)
     try:
-        context.run(app)
-    except (InputError, OSError) as error:
+        with quiet_process():
+            context.run(app)
+    except (InputError, ModuleNotFoundError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -11,7 +11,21 @@ VALIDATION_PERSONS = range(3, 91, 9)
 
 
 class EcgId(PhysioNetBuilder):
-    """Split by person. Column 0 of `signal` is raw. Column 1 is a filter's output, not a noise-free lead."""
+    """The ECG-ID database at 500 Hz, split by person, with the fields and split names of `QtDatabase`.
+
+    Column 0 of `signal` is raw. Column 1 is a filter's output, not a noise-free lead.
+
+    Args:
+        source: the official zip, its unpacked folder, or a folder that holds either. Without it, TFDS's
+            manual folder is tried, and then the zip is downloaded from PhysioNet.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> records = dz.datasets.EcgId(source="ARCHIVES").examples("test")
+    """
 
     PROJECT, ARCHIVE = "ecgiddb", "ecg-id-database-1.0.0"
     HEADERS = "Person_*/*.hea"

@@ -1,8 +1,6 @@
 """The IMU and ground truth of the EuRoC MAV dataset."""
 
-import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from denoisezoo.calibration.kinematics import angular_rate
 from denoisezoo.errors import InputError
 
 from .asl_tables import read_tables
-from .offline_builder import OfflineBuilder
+from .offline_builder import OfflineBuilder, series
 
 SAMPLE_RATE = 200
 HOMEPAGE = "https://doi.org/10.3929/ethz-b-000690084"
@@ -36,46 +34,43 @@ def fold(*test: str) -> dict[str, str]:
 
 
 class Euroc(OfflineBuilder):
-    """One split for each sequence, holding it as one example on the IMU's clock. `fold` combines them.
+    """The EuRoC flights' IMU at 200 Hz. Each sequence is a split of one example; `fold` combines them.
 
-    `source` is a zip, or a folder of zips or of `<sequence>/mav0`. The default is TFDS's manual folder.
+    An example has `sequence`, `time_ns`, `gyro` and the true `angular_rate` (samples, 3) in rad/s,
+    `accelerometer` (samples, 3) in m/s², and `attitude` (samples, 4) as quaternions w, x, y, z.
+
+    Args:
+        source: a zip, or a folder of zips or of `<sequence>/mav0`. The default is TFDS's manual folder.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> (flight,) = dz.datasets.Euroc(source="ARCHIVES").examples("MH_01_easy")
     """
 
-    VERSION = tfds.core.Version("1.0.0")
+    DESCRIPTION = "11 flights of a hexacopter: its IMU at 200 Hz, and its true attitude."
+    CITATION = (
+        "Burri, Nikolic, Gohl, Schneider, Rehder, Omari, Achtelik and Siegwart. The EuRoC micro "
+        "aerial vehicle datasets. The International Journal of Robotics Research, 2016."
+    )
+    HOMEPAGE, LICENCE = HOMEPAGE, "Non-commercial use only"
+    SUPERVISED_KEYS = ("gyro", "angular_rate")
     MANUAL_DOWNLOAD_INSTRUCTIONS = f"Put the archives from {HOMEPAGE} here, zipped or unpacked."
 
-    def __init__(self, *, source: str | os.PathLike[str] | None = None, **kwargs: Any) -> None:
-        self._source = None if source is None else Path(source).expanduser()
-        super().__init__(**kwargs)
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        def series(shape: Sequence[int], dtype: type, doc: str) -> tfds.features.Tensor:
-            return tfds.features.Tensor(shape=(None, *shape), dtype=dtype, encoding="bytes", doc=doc)
-
-        features = {
+    def _features(self) -> dict[str, Any]:
+        return {
             "sequence": tfds.features.Text(),
-            "time_ns": series([], np.int64, "the IMU's time stamps"),
-            "gyro": series([3], np.float32, "rad/s"),
-            "accelerometer": series([3], np.float32, "m/s²"),
-            "angular_rate": series([3], np.float32, "rad/s in the body frame, from the ground truth"),
-            "attitude": series([4], np.float64, "body to world, as a quaternion w, x, y, z"),
+            "time_ns": series(np.int64, "the IMU's time stamps"),
+            "gyro": series(np.float32, "rad/s", 3),
+            "accelerometer": series(np.float32, "m/s²", 3),
+            "angular_rate": series(np.float32, "rad/s in the body frame, from the ground truth", 3),
+            "attitude": series(np.float64, "body to world, as a quaternion w, x, y, z", 4),
         }
-        return tfds.core.DatasetInfo(
-            builder=self,
-            description="11 flights of a hexacopter: its IMU at 200 Hz, and its true attitude.",
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=("gyro", "angular_rate"),
-            homepage=HOMEPAGE,
-            citation=(
-                "Burri, Nikolic, Gohl, Schneider, Rehder, Omari, Achtelik and Siegwart. The EuRoC micro "
-                "aerial vehicle datasets. The International Journal of Robotics Research, 2016."
-            ),
-            license="Non-commercial use only",
-        )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        place = self._source or Path(dl_manager._manual_dir or self.data_dir)
-        tables = read_tables(place, "EuRoC", HOMEPAGE, SEQUENCES, {IMU: 6, TRUTH: 7})
+        tables = read_tables(self._place(dl_manager), "EuRoC", HOMEPAGE, SEQUENCES, {IMU: 6, TRUTH: 7})
         return {s: self._generate_examples(s, tables[s, IMU], tables[s, TRUTH]) for s in SEQUENCES}
 
     def _generate_examples(

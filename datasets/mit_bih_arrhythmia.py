@@ -10,6 +10,20 @@ IN_THE_QT_TEST_SPLIT = ("123", "233")  # as sel123 and sel233, so they are in no
 
 
 class MitBihArrhythmia(PhysioNetBuilder):
+    """The MIT-BIH arrhythmia database at 360 Hz, with the fields and split names of `QtDatabase`.
+
+    Args:
+        source: the official zip, its unpacked folder, or a folder that holds either. Without it, TFDS's
+            manual folder is tried, and then the zip is downloaded from PhysioNet.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> records = dz.datasets.MitBihArrhythmia(source="ARCHIVES").examples("test")
+    """
+
     PROJECT, ARCHIVE = "mitdb", "mit-bih-arrhythmia-database-1.0.0"
     DESCRIPTION = "Two-lead ECG records of 30 minutes at 360 Hz, with a label on each beat."
     CITATION = (

@@ -11,6 +11,22 @@ SPANS = {"train": slice(0, 290_000), "validation": slice(290_000, 325_000), "tes
 
 
 class NoiseStress(PhysioNetBuilder):
+    """Recorded ECG noise at 360 Hz, with the fields and split names of `QtDatabase`.
+
+    Each split has its own stretch of baseline wander (bw), electrode motion (em) and muscle noise (ma).
+
+    Args:
+        source: the official zip, its unpacked folder, or a folder that holds either. Without it, TFDS's
+            manual folder is tried, and then the zip is downloaded from PhysioNet.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> records = dz.datasets.NoiseStress(source="ARCHIVES").examples("test")
+    """
+
     PROJECT, ARCHIVE = "nstdb", "mit-bih-noise-stress-test-database-1.0.0"
     DESCRIPTION = "Baseline wander (bw), electrode motion (em) and muscle noise (ma): two channels at 360 Hz."
     CITATION = (

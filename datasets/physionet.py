@@ -1,7 +1,6 @@
 """The base of the builders for PhysioNet databases."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,7 +11,7 @@ import wfdb
 
 from denoisezoo.errors import InputError, argument
 
-from .offline_builder import OfflineBuilder
+from .offline_builder import OfflineBuilder, series
 
 BEAT_SYMBOLS = tuple("NLRBAaJSVrFejnE/fQ?")  # the other annotations mark rhythm, noise and wave limits
 SUMS = "SHA256SUMS.txt"
@@ -20,49 +19,35 @@ Example = dict[str, Any]
 
 
 class PhysioNetBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """One example per record.
+    """A builder with one example for each record of a PhysioNet database."""
 
-    `source` is the official archive, its unpacked folder, or a folder that holds either. Without it,
-    TFDS's manual folder is tried, and then the archive is downloaded.
-    """
-
-    VERSION = tfds.core.Version("1.0.0")
     PROJECT: ClassVar[str]  # as in PhysioNet's addresses
-    ARCHIVE: ClassVar[str]  # without .zip
+    ARCHIVE: ClassVar[str]  # without .zip; it ends in the version
     HEADERS: ClassVar[str] = "*.hea"
-    DESCRIPTION: ClassVar[str]
-    CITATION: ClassVar[str]
+    LICENCE = "Open Data Commons Attribution License 1.0"
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Optional: put the official zip here to save its download."
 
-    def __init__(self, *, source: str | os.PathLike[str] | None = None, **kwargs: Any) -> None:
-        self._source = None if source is None else Path(source).expanduser()
-        super().__init__(**kwargs)
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "PROJECT" in vars(cls):
+            cls.HOMEPAGE = f"https://physionet.org/content/{cls.PROJECT}/{cls.ARCHIVE.rpartition('-')[2]}/"
 
     @classmethod
     def url(cls) -> str:
+        """Returns the address of the official zip."""
         return f"https://physionet.org/static/published-projects/{cls.PROJECT}/{cls.ARCHIVE}.zip"
 
     def _features(self) -> dict[str, Any]:
         return {
             "record": tfds.features.Text(),
-            "signal": tfds.features.Tensor(shape=(None, 2), dtype=np.float32, encoding="bytes", doc="mV"),
+            "signal": series(np.float32, "mV", 2),
             "sample_rate": np.float32,
             "beats": tfds.features.Sequence({"sample": np.int64, "symbol": tfds.features.Text()}),
         }
 
-    def _info(self) -> tfds.core.DatasetInfo:
-        return tfds.core.DatasetInfo(
-            builder=self,
-            description=self.DESCRIPTION,
-            features=tfds.features.FeaturesDict(self._features()),
-            homepage=f"https://physionet.org/content/{self.PROJECT}/1.0.0/",
-            citation=self.CITATION,
-            license="Open Data Commons Attribution License 1.0",
-        )
-
     def _folder(self, manager: tfds.download.DownloadManager) -> Path:
         """The folder with the records, unpacked and checked against its own checksums."""
-        place = self._source or Path(manager._manual_dir or self.data_dir)
+        place = self._place(manager)
         held = [p for p in (place / self.ARCHIVE, place / f"{self.ARCHIVE}.zip") if p.exists()]
         if held or place.is_file() or (place / SUMS).exists():
             found = held[0] if held else place
@@ -114,15 +99,20 @@ class PhysioNetBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[
             yield name, self._example(folder, name, split)
 
     def _example(self, folder: Path, name: str, split: str) -> Example:
-        record = wfdb.rdrecord(folder / name, return_res=32)
+        record = wfdb.read_record(folder / name, layout="uniform", resolution=32)
         samples, symbols = np.zeros(0, np.int64), np.zeros(0, str)
         # Reference beats where there are any. The QT database's other records have a detector's.
         if annotator := next((a for a in ("atr", "pu1") if (folder / f"{name}.{a}").exists()), None):
-            notes = wfdb.rdann(str(folder / name), annotator)
+            notes = wfdb.read_annotations(folder / name, annotator=annotator)
             is_beat = np.isin(notes.symbol, BEAT_SYMBOLS)
             samples, symbols = notes.sample[is_beat], np.array(notes.symbol)[is_beat]
         beats = {"sample": samples, "symbol": symbols.tolist()}
-        return {"record": name, "signal": record.p_signal, "sample_rate": record.fs, "beats": beats}
+        return {
+            "record": name,
+            "signal": record.signals.values,
+            "sample_rate": record.metadata.fs,
+            "beats": beats,
+        }
 
 
 def split_by_name(

@@ -20,32 +20,38 @@ class OrderConfig(tfds.core.BuilderConfig):
 
 
 class PolynomialPhase(OfflineBuilder):
-    """`PolynomialPhase(config="order3")`. Each split has its own seed, and as many signals at each SNR."""
+    """Simulated polynomial-phase signals. Each split has its own seed, and as many signals at each SNR.
 
-    VERSION = tfds.core.Version("1.0.0")
+    An example has complex `clean` and `noisy` (128,), the phase's `coefficients`, and `snr_db`.
+
+    Args:
+        source: not used, since the signals are simulated.
+        **kwargs: `config`, from "order2" (the default) to "order5", and what every TFDS builder takes.
+
+    Example:
+        >>> signals = dz.datasets.PolynomialPhase(config="order3").examples("test")
+    """
+
+    DESCRIPTION = "128 complex samples at 128 Hz, within 10 to 110 Hz, in white noise at -10 to 8 dB."
+    CITATION = (
+        "Zhang, Hung, Yang and Huang. Polynomial Phase Signal Denoising Connecting Semantic "
+        "Information Based on Deep Neural Networks."
+    )
+    LICENCE, SUPERVISED_KEYS = "Apache-2.0", ("noisy", "clean")
     BUILDER_CONFIGS: ClassVar = [OrderConfig(name=f"order{order}", order=order) for order in ORDERS]
     SIZES: ClassVar = {"train": 10_000, "validation": 1_000, "test": 1_000}
 
-    def _info(self) -> tfds.core.DatasetInfo:
+    def _features(self) -> dict[str, Any]:
         def exact(length: int, dtype: type) -> tfds.features.Tensor:
             # The default encoding rejects complex numbers and rounds float64.
             return tfds.features.Tensor(shape=(length,), dtype=dtype, encoding="bytes")
 
-        features = {
+        return {
             "clean": exact(SAMPLES, np.complex64),
             "noisy": exact(SAMPLES, np.complex64),
             "coefficients": exact(self.builder_config.order + 1, np.float64),
             "snr_db": np.float32,
         }
-        return tfds.core.DatasetInfo(
-            builder=self,
-            description="128 complex samples at 128 Hz, within 10 to 110 Hz, in white noise at -10 to 8 dB.",
-            features=tfds.features.FeaturesDict(features),
-            supervised_keys=("noisy", "clean"),
-            citation="Zhang, Hung, Yang and Huang. Polynomial Phase Signal Denoising Connecting Semantic "
-            "Information Based on Deep Neural Networks.",
-            license="Apache-2.0",
-        )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         return {
@@ -59,7 +65,7 @@ class PolynomialPhase(OfflineBuilder):
             yield index, {name: column[index] for name, column in vars(signals).items()}
 
     def signals(self, split: str) -> PolynomialPhaseSignals:
-        """A whole split as arrays."""
+        """Returns a whole split as arrays."""
         examples = self.examples(split)
         columns = (np.stack([e[field.name] for e in examples]) for field in fields(PolynomialPhaseSignals))
         return PolynomialPhaseSignals(*columns)

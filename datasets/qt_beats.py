@@ -11,6 +11,7 @@ import wfdb
 from numpy.typing import NDArray
 from scipy.signal import firwin, resample_poly
 
+from .offline_builder import series
 from .physionet import Example
 from .qt_database import QtDatabase
 
@@ -39,12 +40,28 @@ def cut_beats(
 
 
 class QtBeats(QtDatabase):
+    """The QT database cut into single beats at 360 Hz, with the splits of `QtDatabase`.
+
+    An example has `record` and `beats` (beats, 512) in mV, each padded with zeros.
+
+    Args:
+        source: the official zip, its unpacked folder, or a folder that holds either. Without it, TFDS's
+            manual folder is tried, and then the zip is downloaded from PhysioNet.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> records = dz.datasets.QtBeats(source="ARCHIVES").examples("test")
+    """
+
     DESCRIPTION = "Each record of the QT database as the single beats of its first lead, at 360 Hz."
 
     def _features(self) -> dict[str, Any]:
-        beats = tfds.features.Tensor(shape=(None, SAMPLES), dtype=np.float32, encoding="bytes", doc="mV")
-        return {"record": tfds.features.Text(), "beats": beats}
+        return {"record": tfds.features.Text(), "beats": series(np.float32, "mV", SAMPLES)}
 
     def _example(self, folder: Path, name: str, split: str) -> Example:
-        lead, notes = wfdb.rdrecord(folder / name).p_signal[:, 0], wfdb.rdann(str(folder / name), "pu1")
+        lead = wfdb.read_record(folder / name, layout="uniform").signals.values[:, 0]
+        notes = wfdb.read_annotations(folder / name, annotator="pu1")
         return {"record": name, "beats": cut_beats(lead, notes.sample, np.array(notes.symbol))}

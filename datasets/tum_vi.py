@@ -1,8 +1,6 @@
 """The IMU and motion capture of four rooms of the TUM visual-inertial dataset."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ import pandas as pd
 import tensorflow_datasets as tfds
 
 from .asl_tables import read_tables
-from .offline_builder import OfflineBuilder
+from .offline_builder import OfflineBuilder, series
 
 SAMPLE_RATE = 200  # nominal: the time stamps give 199.4 Hz
 HOMEPAGE = "https://cvg.cit.tum.de/data/datasets/visual-inertial-dataset"
@@ -20,24 +18,33 @@ IMU, MOCAP = "imu0", "mocap0"
 
 
 class TumVi(OfflineBuilder):
-    """One split for each room, holding it as one example. IMU and motion capture keep their own times.
+    """Four TUM-VI rooms' IMU and motion capture. Each room is a split of one example.
 
-    `source` is a zip or tar, or a folder of them or of `dataset-room1/mav0` and so on. The default is TFDS's
-    manual folder.
+    An example has `sequence`, `time_ns`, `gyro` (samples, 3) in rad/s and `accelerometer` in m/s², and on
+    their own clock `mocap_time_ns`, `mocap_position` in m and `mocap_attitude` as quaternions w, x, y, z.
+
+    Args:
+        source: a zip or tar, or a folder of them or of `dataset-room1/mav0` and so on. The default is
+            TFDS's manual folder.
+        **kwargs: what every TFDS builder takes, such as `data_dir`.
+
+    Raises:
+        InputError: on preparing, if the files are missing or damaged.
+
+    Example:
+        >>> (room,) = dz.datasets.TumVi(source="ARCHIVES").examples("room1")
     """
 
-    VERSION = tfds.core.Version("1.0.0")
+    DESCRIPTION = "A hand-held rig in a room: its IMU at 200 Hz, and its pose by motion capture."
+    CITATION = (
+        "Schubert, Goll, Demmel, Usenko, Stückler and Cremers. The TUM VI benchmark for evaluating "
+        "visual-inertial odometry. IROS, 2018."
+    )
+    HOMEPAGE, LICENCE = HOMEPAGE, "CC BY 4.0"
     MANUAL_DOWNLOAD_INSTRUCTIONS = f"Put the archives of rooms 1 to 4 from {HOMEPAGE} here, packed or not."
 
-    def __init__(self, *, source: str | os.PathLike[str] | None = None, **kwargs: Any) -> None:
-        self._source = None if source is None else Path(source).expanduser()
-        super().__init__(**kwargs)
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        def series(dtype: type, doc: str, *shape: int) -> tfds.features.Tensor:
-            return tfds.features.Tensor(shape=(None, *shape), dtype=dtype, encoding="bytes", doc=doc)
-
-        features = {
+    def _features(self) -> dict[str, Any]:
+        return {
             "sequence": tfds.features.Text(),
             "time_ns": series(np.int64, "the IMU's time stamps"),
             "gyro": series(np.float32, "rad/s", 3),
@@ -46,21 +53,9 @@ class TumVi(OfflineBuilder):
             "mocap_position": series(np.float64, "m", 3),
             "mocap_attitude": series(np.float64, "body to world, as a quaternion w, x, y, z", 4),
         }
-        return tfds.core.DatasetInfo(
-            builder=self,
-            description="A hand-held rig in a room: its IMU at 200 Hz, and its pose by motion capture.",
-            features=tfds.features.FeaturesDict(features),
-            homepage=HOMEPAGE,
-            citation=(
-                "Schubert, Goll, Demmel, Usenko, Stückler and Cremers. The TUM VI benchmark for evaluating "
-                "visual-inertial odometry. IROS, 2018."
-            ),
-            license="CC BY 4.0",
-        )
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
-        place = self._source or Path(dl_manager._manual_dir or self.data_dir)
-        tables = read_tables(place, "TUM-VI", HOMEPAGE, ROOMS, {IMU: 6, MOCAP: 7})
+        tables = read_tables(self._place(dl_manager), "TUM-VI", HOMEPAGE, ROOMS, {IMU: 6, MOCAP: 7})
         return {room: self._generate_examples(room, tables[room, IMU], tables[room, MOCAP]) for room in ROOMS}
 
     def _generate_examples(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from denoisezoo.runtime.conversion import Block
 from denoisezoo.runtime.graph import SIGNATURE, Tensors
 from denoisezoo.system.progress import progress_bar
-from denoisezoo.system.quiet import native_stderr_silenced
+from denoisezoo.system.quiet import silenced
 
 from . import check
 from .exported_model import Subject
@@ -26,7 +26,7 @@ class LiteGraph:
 
     def __init__(self, content: bytes, **options: Any) -> None:
         self.interpreter = Interpreter(model_content=content, num_threads=1, **options)
-        with native_stderr_silenced():
+        with silenced():
             self.interpreter.allocate_tensors()
         self._runner = self.interpreter.get_signature_runner(SIGNATURE)
         details = self._runner.get_input_details()

@@ -1,7 +1,6 @@
 """Writes an ONNX file."""
 
 import json
-import logging
 import os
 
 import tensorflow as tf
@@ -37,7 +36,6 @@ class OnnxGraph:
 def _converted(subject: Subject) -> bytes:
     import tf2onnx
 
-    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     function, specs = subject.endpoint(batch=None)
     model, _ = tf2onnx.convert.from_function(tf.function(function, autograph=False), specs, OPSET)
     for end in (*model.graph.input, *model.graph.output):

@@ -1,23 +1,22 @@
 import gc
 import io
 import os
+import pkgutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 
 import denoisezoo as dz
 from denoisezoo.cli.main import main
 
 os.environ["MPLBACKEND"] = "Agg"
-gc.set_threshold(
-    100_000
-)  # tracing makes millions of objects, and collecting often would take much of the time
+# Tracing makes millions of objects, and collecting often would take much of the time.
+gc.set_threshold(100_000)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -27,16 +26,25 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
-# Hypothesis also draws constants from whichever modules are loaded, which differs from worker to worker.
-providers._get_local_constants = Constants
-
+FOLDERS_BESIDE_ZOO = ("cli", "datasets", "export", "recipes")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def same_modules_on_every_worker():
+    """Hypothesis draws constants from the loaded modules, which would depend on a worker's earlier tests."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        for package in (dz, *(import_module(f"denoisezoo.{name}") for name in FOLDERS_BESIDE_ZOO)):
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                import_module(module.name)
+
+
 def _shared(name):
-    if not (SHARED / name).is_dir():
-        pytest.skip(f"needs ../shared/{name}")
-    return SHARED / name
+    variable = f"DENOISEZOO_TEST_{name.upper()}"
+    folder = Path(os.environ.get(variable, SHARED / name)).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"needs ../shared/{name}, or another folder in {variable}")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,10 @@
 """Runs a TFLite file on LiteRT."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 from ..card import TFLITE_FILE, damaged
 from ..catalogue import Preset, find_preset
-from ..system.quiet import native_stderr_silenced
+from ..system.quiet import silenced
 
 SIGNATURE, INPUT, OUTPUT = "serving_default", "noisy", "clean"
 Tensors = Mapping[str, NDArray[np.float32]]
 _CACHED_GRAPHS = 4
+_announced = Event()
 
 
 class Graph:
@@ -24,23 +26,24 @@ class Graph:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
+        if not _announced.is_set():
+            # LiteRT announces its CPU delegate on standard error once a process, and has no setting for it.
+            with silenced(), suppress(RuntimeError):
+                Interpreter(model_content=content, num_threads=1).allocate_tensors()
+            _announced.set()
         self._idle = [self._new_runner()]
         self.input_shapes = {name: tuple(d["shape"]) for name, d in self._idle[0].get_input_details().items()}
-        self._has_run = False
 
     def _new_runner(self) -> Any:
         return Interpreter(model_content=self.content, num_threads=1).get_signature_runner(SIGNATURE)
 
     def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
-        # LiteRT announces its CPU delegate on standard error at its first run.
-        with nullcontext() if self._has_run else native_stderr_silenced():
-            try:
-                runner = self._idle.pop()
-            except IndexError:
-                runner = self._new_runner()
-            outputs = runner(**inputs)
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = self._new_runner()
+        outputs = runner(**inputs)
         self._idle.append(runner)
-        self._has_run = True
         return outputs
 
     def __call__(self, window: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -5,10 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
+def has_terminal() -> bool:
+    """Whether standard error is a terminal. A program without a console has no standard error at all."""
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Yields a function that advances the bar by so much."""
-    if not sys.stderr.isatty():
+    if not has_terminal():
         yield lambda amount: None
         return
     from rich.console import Console

@@ -1,0 +1,17 @@
+from .ecg_id import EcgId as EcgId
+from .euroc import Euroc as Euroc
+from .mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
+from .noise_stress import NoiseStress as NoiseStress
+from .offline_builder import register as register
+from .pipelines.attitude_batches import attitudes as attitudes
+from .pipelines.mixed import mixtures as mixtures
+from .pipelines.paired import pairs as pairs
+from .polynomial_phase import PolynomialPhase as PolynomialPhase
+from .qt_beats import QtBeats as QtBeats
+from .qt_database import QtDatabase as QtDatabase
+from .simulators.chirp import simulate_chirps as simulate_chirps
+from .simulators.ecg import simulate_ecg as simulate_ecg
+from .simulators.gyro import add_gyro_errors as add_gyro_errors
+from .simulators.gyro import simulate_gyro as simulate_gyro
+from .simulators.polynomial_phase import simulate_polynomial_phase as simulate_polynomial_phase
+from .tum_vi import TumVi as TumVi
