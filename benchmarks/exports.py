@@ -19,7 +19,7 @@ from speed_interfaces import array_in
 
 import denoisezoo as dz
 from denoisezoo.export import Report, check, signals
-from denoisezoo.export.exported_model import find_subject
+from denoisezoo.export.exported_model import model_to_export
 from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.export.micro_interpreter import MicroGraph
 from denoisezoo.export.onnx_file import OnnxGraph
@@ -49,7 +49,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def rows(name: str, folder: Path) -> Iterator[list[str]]:
-    whole = find_subject(name, streaming=False, streams_by_default=False)
+    whole = model_to_export(name, streaming=False, streams_by_default=False)
     noisy = signals.simulated(whole.card, SAMPLES, seed=1)[:1]
     keras_s = cpu_seconds(partial(whole.model.predict_on_batch, noisy))
     for target, (write, precisions, opened) in TARGETS.items():
@@ -60,10 +60,12 @@ def rows(name: str, folder: Path) -> Iterator[list[str]]:
                 yield [f"`{name}`", target, precision, "", "", f"refused: {reason(refusal)}", ""]
                 continue
             streaming = "frame" in report.about
-            subject = replace(whole, streaming=streaming, samples=report.samples or report.about.get("frame"))
+            exported = replace(
+                whole, streaming=streaming, samples=report.samples or report.about.get("frame")
+            )
             part = noisy if streaming else noisy[:, : report.samples]
             seconds = (
-                cpu_seconds(partial(check.run, subject, opened(report.path), part)) * SAMPLES / part.shape[1]
+                cpu_seconds(partial(check.run, exported, opened(report.path), part)) * SAMPLES / part.shape[1]
             )
             sizes = [
                 f"{size / 1000:,.1f}" if size else "" for size in (report.size_bytes, report.arena_bytes)
@@ -82,7 +84,7 @@ def reason(refusal: dz.InputError) -> str:
 def protocol_loss(file: Path, space: Workspace) -> str:
     """`ecg_live` on the whole of the stress protocol's QT set, with its int8 file run frame by frame."""
     data, graph = stress_set("qt", "test", space), LiteGraph(file.read_bytes())
-    stream = find_subject("ecg_live", streaming=True, streams_by_default=True)
+    stream = model_to_export("ecg_live", streaming=True, streams_by_default=True)
     stream = replace(stream, samples=stream.frame)
 
     def in_int8(cuts: Array, _: float) -> Array:

@@ -38,7 +38,7 @@ class Settings:
 
 
 def recordings_in(folder: Path, skipped: Sequence[Path]) -> tuple[list[Path], int]:
-    """The main files of the recordings under a folder, and how many files belong to none."""
+    """Returns the main files of the recordings under a folder, and how many files belong to none."""
     found, others = [], 0
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in skipped)
@@ -65,7 +65,7 @@ def _refuse_clashes(jobs: list[Job]) -> None:
 
 
 def plan(inputs: Sequence[Path], output: str, plot: Path | None) -> tuple[list[Job], int]:
-    """The jobs, and the number of files in folders that are not recordings. A folder's tree is kept."""
+    """Returns the jobs, and how many files in folders are not recordings. A folder's tree is kept."""
     target, others = Path(output).expanduser(), 0
     relative: dict[Path, tuple[Path, Path]] = {}  # by real path: as given, and its place under the output
     for path in inputs:
@@ -98,7 +98,7 @@ def plan(inputs: Sequence[Path], output: str, plot: Path | None) -> tuple[list[J
 def clean_file(
     job: Job, settings: Settings, threads: int | None = None, progress: Callable[[float], None] | None = None
 ) -> str:
-    """Returns a report of what was read and written."""
+    """Cleans one file, and returns a report of what was read and written."""
     for path in filter(None, (job.target, job.plot)):
         check_free(path, settings.overwrite)
     if job.plot:
@@ -130,7 +130,7 @@ def clean_file(
 def clean_files(
     jobs: Sequence[Job], settings: Settings, workers: int
 ) -> Iterator[tuple[Job, str | Exception]]:
-    """Each job's report or error, as it ends. Workers are processes, as parsing holds Python's lock."""
+    """Yields each job's report or error as it ends. Workers are processes, as parsing holds the GIL."""
     pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"), use_flags)
     try:
         running = {pool.submit(clean_file, job, settings, threads=1): job for job in jobs}

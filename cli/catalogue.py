@@ -1,4 +1,4 @@
-"""`list` and `info`."""
+"""The `list` and `info` commands."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""The `demo` command."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`denoise`."""
+"""The `denoise` command."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`estimate-chirp`."""
+"""The `estimate-chirp` command."""
 
 import json
 import math
@@ -20,7 +20,7 @@ MOST_TRACK_POINTS = 1001
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no infinity."""
+    """Replaces infinity and NaN, which JSON lacks, with None."""
     if isinstance(value, list):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
@@ -49,7 +49,7 @@ def _facts(fit: "ChirpFit", rate: float) -> dict[str, Any]:
 
 
 def _with_error(value: float, error: float, unit: str) -> str:
-    """To as many digits as the error supports."""
+    """Formats a value and its error, to as many digits as the error supports."""
     is_known = value and 0 < error < math.inf
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2 if is_known else 2
     return f"{value:.{min(max(digits, 3), 12)}g} +/- {float(f'{error:.2g}'):g} {unit}"

@@ -1,4 +1,4 @@
-"""One column of a recording on one time axis, for a fit that spans its gaps."""
+"""Reads one column onto an even time axis, for a fit that spans its gaps."""
 
 import os
 from typing import Any
@@ -14,7 +14,7 @@ from denoisezoo.recordings.recording import Recording
 def read_chirp(
     path: str | os.PathLike[str], sample_rate: float | None, columns: str | None, most_samples: int
 ) -> tuple[Recording, NDArray[Any]]:
-    """The recording, and its signal, shape (samples,), with NaN where its clock shows samples lost."""
+    """Returns the recording, and its signal, (samples,), with NaN where its clock shows samples lost."""
     card, source = card_for("chirp"), load_source(path)
     recording = recording_from(source, card, sample_rate, None, columns)
     recording.check(card)

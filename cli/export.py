@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command."""
 
 import sys
 from enum import StrEnum

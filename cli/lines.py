@@ -1,4 +1,4 @@
-"""Lines of text through a stream, one sample to a line."""
+"""Passes lines of text through a stream, one sample to a line."""
 
 import math
 import re

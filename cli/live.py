@@ -10,7 +10,7 @@ LONGEST_LINE = 1 << 16  # bytes
 
 
 def _arriving_lines() -> Iterator[list[str]]:
-    """The whole lines that have come so far, without waiting for more."""
+    """Yields the whole lines that have come so far, without waiting for more."""
     rest = b""
     while data := sys.stdin.buffer.read1(1 << 16):  # type: ignore[union-attr]
         whole, _, rest = (rest + data).replace(b"\r", b"\n").rpartition(b"\n")

@@ -1,4 +1,4 @@
-"""What was read from a file, in words and as data."""
+"""Describes what was read from a file, in words and as data."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from denoisezoo.errors import InputError
 from denoisezoo.recordings.reading import recording_from
 from denoisezoo.recordings.recording import Recording
 from denoisezoo.recordings.signal_columns import AmbiguousColumns
-from denoisezoo.recordings.source import Source
+from denoisezoo.recordings.source import SourceFile
 
 
 def _missing(recording: Recording) -> int:
@@ -33,9 +33,9 @@ def summary(recording: Recording) -> str:
 
 
 def facts(
-    source: Source, card: Card, rate: float | None, unit: str | None, columns: str | None
+    source: SourceFile, card: Card, rate: float | None, unit: str | None, columns: str | None
 ) -> dict[str, Any]:
-    """What `inspect` shows. What would stop `denoise` is its `problem`, and no error."""
+    """Returns what `inspect` shows. Whatever would stop `denoise` goes into `problem`, and is not raised."""
     problem, candidates = None, []
     try:
         recording = recording_from(source, card, rate, unit, columns)

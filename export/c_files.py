@@ -16,7 +16,7 @@ from denoisezoo.errors import InputError
 from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
 
-from .exported_model import Exportable, Subject, find_subject, free_file
+from .exported_model import Exportable, ExportedModel, free_file, model_to_export
 from .lite.flatbuffer import ALIGNMENT, Flatbuffer
 from .micro_interpreter import MicroProcess
 from .report import Report
@@ -35,7 +35,7 @@ def _adder(operator: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """A C string of ASCII text. A bare ?? could start a trigraph."""
+    """Spells ASCII text as a C string. Question marks are escaped, since ?? could start a trigraph."""
     return json.dumps(text).replace("?", r"\?")
 
 
@@ -47,8 +47,8 @@ def _tensor_row(tensor: schema.TensorT) -> str:
     return f'    {{"{tensor.name.decode()}", {size * np.prod(tensor.shape)}, {scale:.9e}f, {zero_point}}},'
 
 
-def _fields(subject: Subject, result: Checked, name: str, header: str) -> dict[str, Any]:
-    card, file, content = subject.card, Flatbuffer(result.content), result.content
+def _fields(exported: ExportedModel, result: Checked, name: str, header: str) -> dict[str, Any]:
+    card, file, content = exported.card, Flatbuffer(result.content), result.content
     inputs = [file.tensors[index] for index in file.graph.inputs]
     operators = file.operator_names()
     window = int(inputs[0].shape[1])
@@ -61,8 +61,8 @@ def _fields(subject: Subject, result: Checked, name: str, header: str) -> dict[s
         "unit": _literal(result.about["unit"]),
         "channels": card.channels,
         "samples": window,
-        "lookahead": subject.lookahead,
-        "margin": 0 if subject.streaming else min(card.context, window // 4),
+        "lookahead": exported.lookahead,
+        "margin": 0 if exported.streaming else min(card.context, window // 4),
         "states": len(inputs) - 1,
         "state_bytes": sum(np.prod(t.shape) * (1 if t.quantization else 4) for t in inputs[1:]),
         "inputs": "\n".join(map(_tensor_row, inputs)),
@@ -78,7 +78,7 @@ def _fields(subject: Subject, result: Checked, name: str, header: str) -> dict[s
 
 
 def _files(path: Path, default_name: str) -> tuple[str, dict[str, Path]]:
-    """The identifiers' prefix, and each template's file."""
+    """Returns the prefix of the C identifiers, and the file that each template becomes."""
     is_file = path.suffix.lower() in (*_SOURCE_ENDINGS, ".h") and not path.is_dir()
     folder, stem = (path.parent, path.stem) if is_file else (path, default_name)
     if folder.is_file():
@@ -105,10 +105,23 @@ def c_source(
     samples: int | None = None,
     overwrite: bool = False,
 ) -> Report:
-    """Writes NAME.c, NAME.h and NAME_example.cc, once the model agrees with Keras on TFLite Micro.
+    """Writes NAME.c, NAME.h and NAME_example.cc, after checking on TFLite Micro that they agree with Keras.
 
-    `path` is a folder, and NAME the preset's; or it is NAME.c, NAME.cc or NAME.cpp. A call takes `samples`:
-    by default one frame of a stream, or a window of 1,024. The other options are those of `tflite`.
+    Args:
+        preset: a preset's name or folder, or a model from `dz.load`.
+        path: a folder, in which NAME is the preset's; or NAME.c, NAME.cc or NAME.cpp.
+        precision: the network's: "float32" or "int8".
+        calibration, sample_rate, unit, streaming, overwrite: as for `tflite`.
+        samples: the length of a call. By default one frame of a stream, or a window of 1,024.
+
+    Returns:
+        A `Report`, with the working memory in `arena_bytes`.
+
+    Raises:
+        InputError: if the path is taken, or the export fails or disagrees with Keras. Nothing is written.
+
+    Example:
+        >>> dz.export.c_source("ecg_live", "firmware/", "int8")
     """
     if precision == "float16":
         raise InputError("TFLite Micro has no float16. Use int8 or float32.")
@@ -117,19 +130,19 @@ def c_source(
             "C export measures the arena on the TFLite Micro interpreter, which is not installed. "
             "In a clone, run: pip install '.[micro]' (Linux on x86-64)."
         )
-    subject = find_subject(preset, streaming, streams_by_default=True)
-    default = subject.frame if subject.streaming else DEFAULT_WINDOW
-    subject = replace(subject, samples=default if samples is None else samples)
-    name, files = _files(Path(path).expanduser(), subject.card.name)
+    exported = model_to_export(preset, streaming, streams_by_default=True)
+    default = exported.frame if exported.streaming else DEFAULT_WINDOW
+    exported = replace(exported, samples=default if samples is None else samples)
+    name, files = _files(Path(path).expanduser(), exported.card.name)
     source, *companions = (free_file(file, overwrite) for file in files.values())
-    own = calibration_windows(subject, precision, calibration, sample_rate, unit)
-    result = checked_tflite(subject, precision, own, MicroProcess, PRECISIONS)
-    fields = _fields(subject, result, name, files["model.h"].name)
+    own = calibration_windows(exported, precision, calibration, sample_rate, unit)
+    result = checked_tflite(exported, precision, own, MicroProcess, PRECISIONS)
+    fields = _fields(exported, result, name, files["model.h"].name)
     with staged(source, overwrite) as new:
         for template, file in files.items():
             text = Template((_TEMPLATES / f"{template}.in").read_text(encoding="utf-8")).substitute(fields)
             new.with_name(file.name).write_text(text, encoding="utf-8")
     size, arena = len(result.content), fields["arena"]
     return Report(
-        source, size, result.agreement_db, result.about, subject.samples, 1, arena, tuple(companions)
+        source, size, result.agreement_db, result.about, exported.samples, 1, arena, tuple(companions)
     )

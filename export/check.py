@@ -10,7 +10,7 @@ from denoisezoo.runtime.graph import INPUT, OUTPUT
 from denoisezoo.runtime.stateful import Runnable, run_whole
 from denoisezoo.scoring import snr_db
 
-from .exported_model import FailedExport, Subject
+from .exported_model import ExportedModel, FailedExport
 from .signals import Case, check_cases
 
 LEAST_AGREEMENT_DB = {"float32": 60, "float16": 40, "int8": 20}
@@ -18,19 +18,19 @@ LARGEST_LOSS_DB = 1  # of signal-to-noise ratio, where the clean signal is known
 PERFECT_DB = 200
 
 
-def run(subject: Subject, graph: Runnable, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
-    """An exported graph on (batch, samples, channels). A stream goes in chunks, to try its states."""
-    if subject.streaming:
-        chunk = subject.samples or 3 * subject.frame
-        return np.stack([run_whole(graph, subject.frame, subject.lookahead, row, chunk) for row in noisy])
-    batches = noisy[:, None] if subject.samples else [noisy]
+def run(exported: ExportedModel, graph: Runnable, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Runs an exported graph on (batch, samples, channels). A stream goes in chunks, to test its states."""
+    if exported.streaming:
+        chunk = exported.samples or 3 * exported.frame
+        return np.stack([run_whole(graph, exported.frame, exported.lookahead, row, chunk) for row in noisy])
+    batches = noisy[:, None] if exported.samples else [noisy]
     return np.concatenate([graph.run({INPUT: np.ascontiguousarray(batch)})[OUTPUT] for batch in batches])
 
 
 def _agreement_db(
     noisy: NDArray[np.float32], expected: NDArray[np.float32], got: NDArray[np.float32]
 ) -> float:
-    """Of the worst row. Power counts as at least 1% of the input's: a lone sample cleans to almost zero."""
+    """Returns the worst row's agreement. A lone sample cleans to nearly 0, so power has a floor."""
     input_power, power, error = (
         np.square(x, dtype=np.float64).sum(axis=(1, 2)) for x in (noisy, expected, got - expected)
     )
@@ -38,15 +38,26 @@ def _agreement_db(
     return -10 * float(np.log10(max(np.nan_to_num(ratio, nan=np.inf).max(), 10 ** (-PERFECT_DB / 10))))
 
 
-def agreement(subject: Subject, graph: Runnable, precision: str, cases: Sequence[Case] = ()) -> float:
-    """The least agreement with Keras in dB, on `cases` or simulated signals. Too little is an error."""
-    card, least, loss = subject.card, float(PERFECT_DB), 0.0
-    for case in cases or check_cases(card, None if subject.streaming else subject.samples):
-        expected = np.asarray(subject.model(case.noisy, training=False))
-        if not np.isfinite(expected).all():
-            raise InputError(f"{card.name} gives NaN or inf in Keras. Its training has probably diverged.")
-        with subject.explaining(f"does not run once exported in {precision}"):
-            got = run(subject, graph, case.noisy)
+def _keras_output(exported: ExportedModel, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
+    name = exported.card.name
+    try:
+        clean = np.asarray(exported.model(noisy, training=False))
+    except Exception as error:
+        raise InputError(f"{name} fails on {noisy.shape[1]} samples. Pad inside it to its stride.") from error
+    if clean.shape != noisy.shape:
+        raise InputError(f"{name} turns {noisy.shape[1:]} into {clean.shape[1:]}. It must keep the shape.")
+    if not np.isfinite(clean).all():
+        raise InputError(f"{name} gives NaN or inf in Keras. Its training has probably diverged.")
+    return clean
+
+
+def agreement(exported: ExportedModel, graph: Runnable, precision: str, cases: Sequence[Case] = ()) -> float:
+    """Returns the worst agreement with Keras in dB, on `cases` or simulated signals. Too little raises."""
+    card, least, loss = exported.card, float(PERFECT_DB), 0.0
+    for case in cases or check_cases(card, None if exported.streaming else exported.samples):
+        expected = _keras_output(exported, case.noisy)
+        with exported.explaining(f"does not run once exported in {precision}"):
+            got = run(exported, graph, case.noisy)
         if got.shape != expected.shape:
             raise FailedExport(f"The export of {card.name} turns {expected.shape} into {got.shape}.")
         least = min(least, _agreement_db(case.noisy, expected, got))

@@ -19,7 +19,7 @@ Endpoint = tuple[Callable[..., dict[str, Any]], list[tf.TensorSpec]]
 def offline_endpoint(
     model: keras.Model, channels: int, samples: int | None = None, batch: int | None = None
 ) -> Endpoint:
-    """(batch, samples, channels) to the same. None leaves a size free."""
+    """Returns a function from (batch, samples, channels) to the same, and its specs. None is a free size."""
     spec = tf.TensorSpec((batch, samples, channels), tf.float32, INPUT)
     return lambda noisy: {OUTPUT: model(noisy, training=False)}, [spec]
 
@@ -27,7 +27,7 @@ def offline_endpoint(
 def streaming_endpoint(
     model: keras.Model, channels: int, samples: int | None = None, batch: int | None = 1
 ) -> Endpoint:
-    """Whole frames and `state_NN` in; as many delayed samples and `next_state_NN` out. States start at zero.
+    """Returns a function from whole frames and `state_NN` to delayed samples and `next_state_NN`.
 
     A live model has `frame`, `lookahead`, `state_shapes` (without the batch) and `step(chunk, states)`.
     """
@@ -56,7 +56,7 @@ def write_saved_model(model: keras.Model, endpoint: Endpoint, folder: Path) -> N
 
 @contextmanager
 def tflite_converter(model: keras.Model, endpoint: Endpoint) -> Iterator[tf.lite.TFLiteConverter]:
-    """A converter limited to built-in operators. All that happens inside the block is silent."""
+    """Yields a converter that is limited to built-in operators, and silences it inside the block."""
     with tempfile.TemporaryDirectory() as folder, silenced():
         write_saved_model(model, endpoint, Path(folder))
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, signature_keys=[SIGNATURE])

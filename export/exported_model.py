@@ -1,7 +1,6 @@
-"""What is being exported: a model, its card, and the form of its graph."""
+"""The model that is being exported, with its card and the form of its graph."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from denoisezoo.system.atomic import check_free
 from .conversion import Endpoint, offline_endpoint, streaming_endpoint
 
 Exportable: TypeAlias = PresetName | keras.Model
-LONGEST_FIXED = 1 << 14  # samples. Calibration holds every tensor of a call at once
+LONGEST_FIXED = 1 << 14  # in samples. Calibration holds every tensor of a call at once
 
 
 class FailedExport(InputError):
@@ -34,12 +33,12 @@ class FailedExport(InputError):
 
 
 @dataclass(frozen=True)
-class Subject:
+class ExportedModel:
     model: keras.Model
     card: Card
     preset: Preset | None  # None for a loaded model, whose weights may differ from its folder's
     streaming: bool
-    samples: int | None = None  # a call. None: any number
+    samples: int | None = None  # in each call. None: any number
 
     def __post_init__(self) -> None:
         if self.streaming and not self.card.is_live:
@@ -70,7 +69,7 @@ class Subject:
         return build(self.model, self.card.channels, self.samples, batch)
 
     def about(self, precision: str) -> dict[str, Any]:
-        """What every exported file states of itself."""
+        """Returns the metadata that every exported file carries."""
         card = self.card
         facts: dict[str, Any] = {
             "preset": card.name,
@@ -87,7 +86,7 @@ class Subject:
 
     @contextmanager
     def explaining(self, failure: str) -> Iterator[None]:
-        """Converters and interpreters raise errors of any type, often pages long."""
+        """Turns a converter's or interpreter's error, often pages long, into a short `FailedExport`."""
         try:
             yield
         except (InputError, OSError, MemoryError):
@@ -95,17 +94,19 @@ class Subject:
         except Exception as error:
             lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [repr(error)]
             cause = next((line for line in lines if "error:" in line), lines[-1])
-            cause = re.sub(r"^.*error: (loc\(.*\)\): )?", "", cause)  # a trail through the compiler's graph
+            cause = cause.rpartition("error: ")[2]
+            if cause.startswith("loc("):  # a long trail through the compiler's graph
+                cause = cause.rpartition(")): ")[2]
             raise FailedExport(f"{self.card.name} {failure} ({cause[:300]}).") from error
 
 
 @lru_cache(maxsize=1)
 def _loaded(folder: Path, _checksum: str) -> keras.Model:
-    """One preset is often exported several times in a row."""
+    """Loads a preset and keeps it, since one preset is often exported several times in a row."""
     return load(folder)
 
 
-def find_subject(preset: Exportable, streaming: bool | None, streams_by_default: bool) -> Subject:
+def model_to_export(preset: Exportable, streaming: bool | None, streams_by_default: bool) -> ExportedModel:
     if isinstance(preset, keras.Model):
         model, card, found = preset, getattr(preset, "card", None), None
         if card is None:
@@ -120,11 +121,11 @@ def find_subject(preset: Exportable, streaming: bool | None, streams_by_default:
     if streaming is None:
         streaming = streams_by_default and card.is_live
     # A discriminator, or whatever else only trains, stays behind.
-    return Subject(getattr(model, "denoiser", model), card, found, streaming)
+    return ExportedModel(getattr(model, "denoiser", model), card, found, streaming)
 
 
 def free_file(path: str | os.PathLike[str], overwrite: bool) -> Path:
-    """Refuses a place before the work begins."""
+    """Returns the output path, after checking that writing there would destroy nothing."""
     file = Path(path).expanduser()
     if file.is_dir():
         raise InputError(f"{file} is a folder. Name a file in it.")

@@ -13,7 +13,7 @@ from denoisezoo.system.progress import progress_bar
 from denoisezoo.system.quiet import silenced
 
 from . import check
-from .exported_model import Subject
+from .exported_model import ExportedModel
 from .lite.quantisation import Range
 
 # At each end of a tensor's values. Covering its rarest peaks would coarsen every other value.
@@ -55,21 +55,21 @@ class _WatchedGraph(LiteGraph):
 
 
 def measured_ranges(
-    subject: Subject, content: bytes, tensors: Sequence[int], windows: Sequence[Block]
+    exported: ExportedModel, content: bytes, tensors: Sequence[int], windows: Sequence[Block]
 ) -> dict[int, Range]:
-    """Of some tensors of a float32 file. A stream carries its states through each window, as in use."""
+    """Measures the range of some tensors of a float32 file. A stream carries its states, as in use."""
     graph = _WatchedGraph(content, tensors)
     with progress_bar("Calibrating", len(windows)) as advance:
         for window in windows:
-            check.run(subject, graph, in_calls(subject, window))
+            check.run(exported, graph, in_calls(exported, window))
             advance(1)
     ends = [CLIPPED_PERCENT, 100 - CLIPPED_PERCENT]
     return {i: tuple(np.percentile(np.concatenate(seen), ends).tolist()) for i, seen in graph.seen.items()}
 
 
-def in_calls(subject: Subject, window: Block) -> NDArray[np.float32]:
-    """A window as a batch that the graph takes: mirrored to a fixed length, or cut into several."""
-    if subject.streaming or not subject.samples:
+def in_calls(exported: ExportedModel, window: Block) -> NDArray[np.float32]:
+    """Shapes a window as a batch that the graph takes: mirrored to a fixed length, or cut into several."""
+    if exported.streaming or not exported.samples:
         return window[None]
-    padded = np.pad(window, ((0, -len(window) % subject.samples), (0, 0)), "symmetric")
-    return padded.reshape(-1, subject.samples, window.shape[1])
+    padded = np.pad(window, ((0, -len(window) % exported.samples), (0, 0)), "symmetric")
+    return padded.reshape(-1, exported.samples, window.shape[1])

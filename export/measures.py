@@ -1,4 +1,4 @@
-"""What a card states of a graph, measured by running it."""
+"""Measures the figures that a card states of a graph, by running it."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,7 @@ Model = Callable[[NDArray[np.float32]], NDArray[np.float32]]  # (samples, channe
 
 
 def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
-    """Over the convolutions and matrix products of a TFLite file of free length, front end included."""
+    """Counts the multiply-adds of the convolutions and matrix products in a TFLite file of free length."""
     interpreter = Interpreter(
         model_content=content,
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
@@ -42,7 +42,7 @@ def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
 
 
 def context(model: Model, channels: int, alignment: int) -> int:
-    """How far from a window's edges its output differs from that of a longer window, at most."""
+    """Measures how many samples from a window's edges its output differs from that of a longer window."""
     edge = math.ceil(LONGEST_CONTEXT / alignment) * alignment
     rng = np.random.default_rng(0)
     # A level that changes all the time shows up anything that measures it.

@@ -24,7 +24,7 @@ Tensors = Mapping[str, NDArray[Any]]
 
 
 class MicroGraph:
-    """Inputs and outputs go by position, in the order of their names."""
+    """A TFLite file on TFLite Micro, where inputs and outputs go by position, in their names' order."""
 
     def __init__(self, content: bytes, arena_bytes: int = LARGEST_ARENA) -> None:
         from tflite_micro.python.tflite_micro import runtime
@@ -45,7 +45,7 @@ class MicroGraph:
 
 
 def _smallest_arena(content: bytes) -> int:
-    """The total that the interpreter prints leaves out the scratch that it plans in, so search above it."""
+    """Searches for the smallest arena that works. The total that the interpreter prints is too low."""
     MicroGraph(content).interpreter.print_allocations()
     printed = re.findall(rb"Arena allocation total (\d+)", os.pread(2, 1 << 20, 0))
 
@@ -84,7 +84,7 @@ def _serve() -> None:
 
 
 class MicroProcess:
-    """A `MicroGraph` in a process of its own, in the smallest arena that serves. Use it in a `with`."""
+    """A context manager that runs a `MicroGraph` in a process of its own, in the smallest arena."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content

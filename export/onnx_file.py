@@ -10,7 +10,7 @@ from denoisezoo.system.atomic import staged
 from denoisezoo.system.quiet import silenced
 
 from . import check
-from .exported_model import Exportable, Subject, find_subject, free_file, require_float32
+from .exported_model import Exportable, ExportedModel, free_file, model_to_export, require_float32
 from .report import Report
 
 OPSET = 17
@@ -33,16 +33,16 @@ class OnnxGraph:
         return dict(zip(self._outputs, self._session.run(None, dict(inputs)), strict=True))
 
 
-def _converted(subject: Subject) -> bytes:
+def _converted(exported: ExportedModel) -> bytes:
     import tf2onnx
 
-    function, specs = subject.endpoint(batch=None)
+    function, specs = exported.endpoint(batch=None)
     model, _ = tf2onnx.convert.from_function(tf.function(function, autograph=False), specs, OPSET)
     for end in (*model.graph.input, *model.graph.output):
         sizes = end.type.tensor_type.shape.dim
         for size, name in zip(sizes, ["batch", "samples"][: 1 + (end.name in (INPUT, OUTPUT))], strict=False):
             size.dim_param = name
-    for key, value in subject.about("float32").items():
+    for key, value in exported.about("float32").items():
         model.metadata_props.add(key=key, value=value if isinstance(value, str) else json.dumps(value))
     return model.SerializeToString()
 
@@ -55,18 +55,32 @@ def onnx(
     streaming: bool | None = None,
     overwrite: bool = False,
 ) -> Report:
-    """Writes an ONNX file of any batch and length, once it agrees with Keras on ONNX Runtime.
+    """Writes an ONNX file for any batch and length, after checking that it agrees with Keras.
 
-    `preset` is a name, a folder or a model from `load`. With `streaming`, a live one takes chunks and states.
+    Args:
+        preset: a preset's name or folder, or a model from `dz.load`.
+        path: the file to write.
+        precision: only "float32".
+        streaming: whether a live preset takes chunks and states. By default it takes a whole signal.
+        overwrite: whether to replace an existing file.
+
+    Returns:
+        A `Report`.
+
+    Raises:
+        InputError: if the path is taken, or the export fails or disagrees with Keras. Nothing is written.
+
+    Example:
+        >>> dz.export.onnx("ecg", "ecg.onnx")
     """
     require_float32(precision, "ONNX")
     file = free_file(path, overwrite)
-    subject = find_subject(preset, streaming, streams_by_default=False)
+    exported = model_to_export(preset, streaming, streams_by_default=False)
     # tf2onnx only logs a layer that it cannot convert, so the failure shows on loading.
-    with subject.explaining("does not convert to ONNX"), silenced():
-        content = _converted(subject)
+    with exported.explaining("does not convert to ONNX"), silenced():
+        content = _converted(exported)
         graph = OnnxGraph(content)
-    agreement = check.agreement(subject, graph, precision)
+    agreement = check.agreement(exported, graph, precision)
     with staged(file, overwrite) as new:
         new.write_bytes(content)
-    return Report(file, len(content), agreement, subject.about(precision))
+    return Report(file, len(content), agreement, exported.about(precision))

@@ -1,6 +1,7 @@
 """Writes a Keras model as a preset folder."""
 
 import hashlib
+import json
 import os
 from dataclasses import replace
 from functools import partial
@@ -20,15 +21,16 @@ from denoisezoo.runtime.graph import Graph
 from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.system.atomic import check_free, staged
 
-from . import measures
-from .conversion import offline_endpoint, streaming_endpoint, tflite_converter, with_default_length
+from . import check, measures
+from .conversion import tflite_converter, with_default_length
+from .exported_model import ExportedModel
 from .lite.fusion import fused
+from .signals import Case
 
-LEAST_AGREEMENT_DB = 60
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
     *("keeps_mean", "contexts_per_window"),
-    "context",  # at least: the faint end of a long reach escapes measurement
+    "context",  # a lower bound, for a receptive field whose far end is too faint to measure
 )
 
 
@@ -58,12 +60,12 @@ def _stated_card(model: keras.Model, name: str, kind: str | None, rate: float | 
 
 
 def _plain_copy(model: keras.Model) -> keras.Model:
-    """The model as `load` will rebuild it, without its optimiser."""
-    if any(isinstance(layer, keras.layers.Lambda) for layer in model._flatten_layers()):
+    """Rebuilds the model as `load` will, without its optimiser."""
+    config = keras.saving.serialize_keras_object(model)
+    if '"class_name": "Lambda"' in json.dumps(config, default=str):
         raise InputError(
             "A preset runs no code when loaded, so it cannot hold a Lambda. Use a registered layer."
         )
-    config = keras.saving.serialize_keras_object(model)
     config.pop("compile_config", None)
     try:
         copy = keras.saving.deserialize_keras_object(config)
@@ -85,28 +87,8 @@ def _channels(model: keras.Model, card: Card) -> int:
     return shape[2]
 
 
-def _check(graph: measures.Model, model: keras.Model, channels: int) -> None:
-    for samples in (1, 2501):
-        signal = np.random.default_rng(samples).normal(size=(samples, channels)).astype(np.float32)
-        try:
-            expected = np.asarray(model(signal[None]))[0]
-        except Exception as error:
-            raise InputError(f"The model fails on {samples} samples. Pad inside it to its stride.") from error
-        if expected.shape != signal.shape:
-            raise InputError(f"The model turns {signal.shape} into {expected.shape}. It must keep the shape.")
-        if not np.isfinite(expected).all():
-            raise InputError("The model gives NaN or inf. Its training has probably diverged.")
-        allowed = np.sum(expected**2) * 10 ** (-LEAST_AGREEMENT_DB / 10) + 1e-10 * samples
-        try:
-            got = graph(signal)
-        except RuntimeError as error:
-            raise InputError(f"The model's TFLite file fails on {samples} samples: {error}") from error
-        if not np.sum((got - expected) ** 2) <= allowed:
-            raise InputError(f"The model's TFLite file agrees with Keras to under {LEAST_AGREEMENT_DB} dB.")
-
-
 def check_destination(folder: Path, overwrite: bool) -> None:
-    """Refuses a place where writing a preset would destroy anything but, on request, another preset."""
+    """Refuses a folder where a preset cannot be written, or would destroy anything but another preset."""
     held = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
     if folder.is_file() or held - PRESET_FILES:
         raise InputError(f"{folder} holds something other than a preset. Choose another folder.")
@@ -128,10 +110,24 @@ def preset(
     overwrite: bool = False,
     **stated: Any,
 ) -> Path:
-    """Writes a folder that works wherever a preset's name does, once its TFLite file agrees with Keras.
+    """Saves a model as a folder that works wherever a preset's name does, with a checked TFLite file.
 
-    A model from `load` brings its card. For one of your own, pass `kind` and `sample_rate`.
-    `stated` sets the card's `STATED_FIELDS`. `overwrite` replaces a preset folder, and never any other.
+    Args:
+        model: maps (batch, samples, channels) of any length to the same shape.
+        folder: where to write. Its name becomes the preset's.
+        kind: "ecg", "gyro" or "chirp". Needed for a model of your own; one from `dz.load` brings its card.
+        sample_rate: the model's, in Hz. Needed likewise.
+        overwrite: whether to replace a preset folder. No other folder is ever replaced.
+        **stated: fields of the card, such as `description` and `licence`. `STATED_FIELDS` lists them.
+
+    Returns:
+        The folder.
+
+    Raises:
+        InputError: if the path is taken, or the export fails or disagrees with Keras. Nothing is written.
+
+    Example:
+        >>> dz.export.preset(model, "my_ecg", kind="ecg", sample_rate=250)
     """
     if not isinstance(model, keras.Model):
         raise InputError(f"export.preset takes a Keras model, not a {type(model).__name__}. See dz.load.")
@@ -141,14 +137,14 @@ def preset(
     with staged(folder, overwrite=True) as new:
         channels, model = _channels(model, card), _plain_copy(model)
         timing = (model.frame, model.lookahead) if isinstance(model, LiveModel) else (None, None)
-        card = replace(card, frame=timing[0], lookahead=timing[1])
-        endpoint = (streaming_endpoint if card.is_live else offline_endpoint)(model, channels)
-        with tflite_converter(model, endpoint) as converter:
-            content = fused(with_default_length(converter.convert(), card.frame or 1))
-        graph: measures.Model = Graph(content)
-        if card.is_live:
-            graph = partial(run_whole, Graph(content), model.frame, model.lookahead)
-        _check(graph, model, channels)
+        card = replace(card, channels=channels, frame=timing[0], lookahead=timing[1])
+        exported = ExportedModel(model, card, None, streaming=card.is_live)
+        with tflite_converter(model, exported.endpoint(batch=1 if card.is_live else None)) as converter:
+            content = fused(with_default_length(converter.convert(), exported.frame))
+        graph = Graph(content)
+        noise = (np.random.default_rng(n).normal(size=(1, n, channels)) for n in (1, 2501))
+        check.agreement(exported, graph, "float32", [Case(x.astype(np.float32)) for x in noise])
+        run = partial(run_whole, graph, model.frame, model.lookahead) if card.is_live else graph
         new.mkdir()
         model.save(new / KERAS_FILE)
         (new / TFLITE_FILE).write_bytes(content)
@@ -156,8 +152,7 @@ def preset(
         counted = min(max(32 * card.alignment, 1 << 11), 1 << 15)
         replace(
             card,
-            channels=channels,
-            context=max(card.context, measures.context(graph, channels, card.alignment)),
+            context=max(card.context, measures.context(run, channels, card.alignment)),
             parameters=getattr(model, "denoiser", model).count_params(),
             multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted),
             weights_sha256=_weights_sha256(model),

@@ -1,4 +1,4 @@
-"""What an export tells its caller."""
+"""The result of an export."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,16 +7,16 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Report:
-    """Prints as a summary, and stands for `path` wherever a path is taken."""
+    """What an export wrote. Printing it gives a summary, and it can be passed wherever a path can."""
 
     path: Path
     size_bytes: int  # of the model, which for C is the array
     agreement_db: float  # with Keras, on the signal where it is least
-    about: dict[str, Any]  # what the file states of itself: rate, unit, channels and range
-    samples: int | None = None  # a call, where that is fixed
-    batch: int | None = None  # likewise
-    arena_bytes: int | None = None  # for C
-    companions: tuple[Path, ...] = ()
+    about: dict[str, Any]  # the file's metadata: rate, unit, channels and range
+    samples: int | None = None  # in each call, where that is fixed
+    batch: int | None = None  # where that is fixed
+    arena_bytes: int | None = None  # TFLite Micro's working memory, for C
+    companions: tuple[Path, ...] = ()  # the other files that were written
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -32,8 +32,8 @@ class Report:
             f"unit: {about['unit']}",
         ]
         if "spread_range" in about:
-            lines[-1] += ", with a spread from {:g} to {:g}".format(*about["spread_range"])
-            lines[-1] += f" and an offset of up to {about['largest_offset_in_spreads']} spreads"
+            lines[-1] += ", with a median absolute deviation from {:g} to {:g}".format(*about["spread_range"])
+            lines[-1] += f" and an offset of up to {about['largest_offset_in_spreads']} times that"
         if "calibrated_range" in about:
             lines[-1] += ", calibrated from {:g} to {:g}".format(*about["calibrated_range"])
         length = self.samples or (f"a multiple of {about['frame']}" if "frame" in about else "any length")

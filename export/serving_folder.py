@@ -22,7 +22,7 @@ from denoisezoo.system.quiet import silenced
 
 from . import check, signals
 from .conversion import write_saved_model
-from .exported_model import Exportable, Subject, find_subject, require_float32
+from .exported_model import Exportable, ExportedModel, model_to_export, require_float32
 from .report import Report
 
 CONFIG_FILE = "models.config"
@@ -49,12 +49,12 @@ class SessionGraph:
         return self._session.run(wanted, {self._signature.inputs[name].name: x for name, x in inputs.items()})
 
 
-def _write_warm_up(subject: Subject, graph: SessionGraph, name: str, file: Path) -> None:
-    """Simulated signals, each run once here: the server drops a version whose warm-up fails."""
+def _write_warm_up(exported: ExportedModel, graph: SessionGraph, name: str, file: Path) -> None:
+    """Writes warm-up requests, and runs each once: the server drops a version whose warm-up fails."""
     with tf.io.TFRecordWriter(str(file)) as writer:
         for samples in WARM_UP_SAMPLES:
             inputs = {key: np.zeros(shape, np.float32) for key, shape in graph.input_shapes.items()}
-            inputs[INPUT] = signals.simulated(subject.card, samples + -samples % subject.frame, samples)[:1]
+            inputs[INPUT] = signals.simulated(exported.card, samples + -samples % exported.frame, samples)[:1]
             graph.run(inputs)
             log = prediction_log_pb2.PredictionLog()
             request = log.predict_log.request
@@ -96,24 +96,37 @@ def saved_model(
     streaming: bool | None = None,
     overwrite: bool = False,
 ) -> Report:
-    """Writes `path/N`, one above the highest version there, once it agrees with Keras; and `models.config`.
+    """Writes a SavedModel and `models.config` for TF Serving, after checking that it agrees with Keras.
 
-    `preset` is a name, a folder or a model from `load`. With `streaming`, a live one takes chunks and states.
-    No version is ever replaced. `overwrite` renews `models.config`, and allows a change of rate or shape.
+    Args:
+        preset: a preset's name or folder, or a model from `dz.load`.
+        path: the folder of numbered versions. The next number is written, and no version is ever replaced.
+        precision: only "float32".
+        streaming: whether a live preset takes chunks and states. By default it takes a whole signal.
+        overwrite: renews `models.config`, and allows a rate or shape that differs from the last version's.
+
+    Returns:
+        A `Report`, whose `path` is the new version's folder.
+
+    Raises:
+        InputError: if the path is taken, or the export fails or disagrees with Keras. Nothing is written.
+
+    Example:
+        >>> dz.export.saved_model("ecg", "serving/ecg")
     """
     require_float32(precision, "A SavedModel")
-    base, subject = Path(path).expanduser(), find_subject(preset, streaming, streams_by_default=False)
-    about = subject.about(precision)
+    base, exported = Path(path).expanduser(), model_to_export(preset, streaming, streams_by_default=False)
+    about = exported.about(precision)
     _next_version(base, about, overwrite)
     name = re.sub(r"[^A-Za-z0-9_.-]+", "_", base.resolve().name)  # it becomes part of a URL
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "model")
-        with subject.explaining("does not export as a SavedModel"):
-            write_saved_model(subject.model, subject.endpoint(batch=None), draft)
+        with exported.explaining("does not export as a SavedModel"):
+            write_saved_model(exported.model, exported.endpoint(batch=None), draft)
             graph = SessionGraph(draft)
-            agreement = check.agreement(subject, graph, precision)
+            agreement = check.agreement(exported, graph, precision)
             (draft / ABOUT_FILE).parent.mkdir()
-            _write_warm_up(subject, graph, name, draft / WARM_UP_FILE)
+            _write_warm_up(exported, graph, name, draft / WARM_UP_FILE)
         (draft / ABOUT_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
         with staged(version := _next_version(base, about, overwrite)) as new:
             shutil.copytree(draft, new)

@@ -56,7 +56,7 @@ class Flatbuffer:
         return sorted({self.name_of(op) for graph in self.model.subgraphs for op in graph.operators or ()})
 
     def constant(self, index: int, dtype: type = np.float32) -> NDArray[Any] | None:
-        """The tensor's values, if it is a constant of that type."""
+        """Returns the tensor's values if it is a constant of that type, or else None."""
         tensor = self.tensors[index]
         data = self.model.buffers[tensor.buffer].data
         if data is None or tensor.type != _tensor_type(dtype):
@@ -64,13 +64,13 @@ class Flatbuffer:
         return np.frombuffer(data, dtype).reshape(tensor.shape)
 
     def add_like(self, index: int, dtype: type, quantisation: Any = None) -> int:
-        """A new tensor with the shape of another."""
+        """Adds a tensor with the shape of another, and returns its index."""
         shapes = {"shape": self.tensors[index].shape, "shapeSignature": self.tensors[index].shapeSignature}
         self.tensors.append(schema.TensorT(type=_tensor_type(dtype), quantization=quantisation, **shapes))
         return len(self.tensors) - 1
 
     def add_constant(self, values: NDArray[Any], quantisation: Any = None) -> int:
-        """Equal constants share a tensor, since each takes arena."""
+        """Returns the index of a constant tensor. Equal constants get one tensor, to save arena."""
         key = (values.dtype, values.shape, values.tobytes(), quantisation)
         if key not in self._constants:
             self._constants[key], buffers = len(self.tensors), self.model.buffers
@@ -80,7 +80,7 @@ class Flatbuffer:
         return self._constants[key]
 
     def operator_code(self, name: str, version: int) -> int:
-        """Its place in the file's list, to which it is added if new."""
+        """Returns an operator's index in the file's list of codes, and adds it if it is new."""
         code, codes = getattr(schema.BuiltinOperator, name), self.model.operatorCodes
         if (code, version) not in [(c.builtinCode, c.version) for c in codes]:
             codes.append(schema.OperatorCodeT(min(code, 127), version=version, builtinCode=code))
@@ -90,7 +90,7 @@ class Flatbuffer:
         return schema.OperatorT(self.operator_code(name, version), [source], [target])
 
     def _drop_unused(self) -> None:
-        """Operators that feed no output, then the tensors and buffers that nothing refers to."""
+        """Drops operators that feed no output, and then the tensors and buffers that nothing refers to."""
         graph, needed, kept = self.graph, set(self.graph.outputs), []
         for operator in reversed(graph.operators):
             if needed.intersection(operator.outputs) or not len(operator.outputs):
@@ -115,7 +115,7 @@ class Flatbuffer:
                 self.model.buffers.append(buffer)
 
     def packed(self, description: str) -> bytes:
-        """A small file that does the same. Only inputs and outputs keep names: the signature's."""
+        """Returns the file with a description, and without tensor names but for inputs and outputs."""
         for tensor in self.tensors:
             tensor.name = None
             if tensor.quantization and tensor.quantization.scale is None:
@@ -129,7 +129,7 @@ class Flatbuffer:
         return self.content()
 
     def content(self) -> bytes:
-        """The file as edited, without what it no longer needs. This ends the editing."""
+        """Returns the edited file, without what it no longer needs. This ends the editing."""
         self._drop_unused()
         builder = _SharingBuilder()
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")

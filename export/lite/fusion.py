@@ -13,7 +13,7 @@ from .flatbuffer import Flatbuffer
 
 
 class _Rewrite:
-    """Follows each 3-D tensor's 4-D twin, and computes on twins wherever all operands have one."""
+    """Pairs each 3-D tensor with a 4-D copy, its twin, and computes on twins wherever it can."""
 
     def __init__(self, file: Flatbuffer) -> None:
         self._file, self.operators = file, list[schema.OperatorT]()

@@ -14,14 +14,14 @@ def _shape(file: Flatbuffer, index: int) -> list[int]:
 
 
 def _bypass(file: Flatbuffer, index: int, source: int) -> None:
-    """Whatever read one tensor reads another."""
+    """Makes every reader of tensor `index` read tensor `source` instead."""
     for operator in file.graph.operators:
         operator.inputs = [source if i == index else i for i in operator.inputs]
     file.outputs = {name: source if i == index else i for name, i in file.outputs.items()}
 
 
 def _last_joined(file: Flatbuffer, index: int) -> int | None:
-    """The last part of a tensor that a concatenation gives, unless that part is an input or output."""
+    """Returns the last part of a concatenated tensor, unless that part is an input or an output."""
     for operator in file.graph.operators:
         if index in operator.outputs and file.name_of(operator) == "CONCATENATION":
             last = int(operator.inputs[-1])
@@ -30,7 +30,7 @@ def _last_joined(file: Flatbuffer, index: int) -> int | None:
 
 
 def _convolution(file: Flatbuffer, operator: schema.OperatorT) -> None:
-    """A convolution keeps 8 bytes for each output channel, even in float, and a dense layer none."""
+    """Replaces a 1x1 convolution with a dense layer, which saves 8 bytes for each output channel."""
     signal, kernel, *bias = operator.inputs
     weights, options = file.constant(kernel), operator.builtinOptions
     if weights is None or weights.shape[1:] != (1, 1, _shape(file, signal)[-1]):
@@ -46,7 +46,7 @@ def _convolution(file: Flatbuffer, operator: schema.OperatorT) -> None:
 
 
 def _strided_slice(file: Flatbuffer, operator: schema.OperatorT) -> None:
-    """A plain slice keeps no parameters, and a size of -1, "to the end", lets slices share constants."""
+    """Replaces a strided slice with a plain one, which keeps no parameters and can share constants."""
     (source, *_), (result,), options = operator.inputs, operator.outputs, operator.builtinOptions
     begin, strides = (file.constant(operator.inputs[i], np.int32) for i in (1, 3))
     shape, kept = np.array(_shape(file, source)), np.array(_shape(file, result))
@@ -67,7 +67,7 @@ def _strided_slice(file: Flatbuffer, operator: schema.OperatorT) -> None:
 
 
 def _reshape(file: Flatbuffer, operator: schema.OperatorT) -> None:
-    """The shape moves from a constant to the options. A sum that would broadcast it back needs no reshape."""
+    """Moves a reshape's shape from a constant to its options, or bypasses it before a broadcasting sum."""
     source, result = operator.inputs[0], operator.outputs[0]
     shape, new_shape = _shape(file, source), _shape(file, result)
     readers = [reader for reader in file.graph.operators if result in reader.inputs]

@@ -37,7 +37,7 @@ def _may_round(file: Flatbuffer, operator: schema.OperatorT) -> bool:
 
 
 def _is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:
-    """A convolution or dense layer of the network."""
+    """Tells whether an operator is a convolution or dense layer of the network."""
     if (name := file.name_of(operator)) not in _WEIGHTED or not _may_round(file, operator):
         return False
     signal, weights, bias = _WEIGHTED[name][:3]
@@ -70,9 +70,9 @@ def _parameters(scale: ArrayLike, zero_point: int = 0, axis: int = 0) -> object:
 
 
 class Int8Plan:
-    """Which operators of a file become int8, and which tensors need a range for that.
+    """Decides which operators of a file become int8, and which tensors need a range for that.
 
-    Layers do. What moves or adds their results follows them, and so do the states between them.
+    Layers become int8. So do the operators that move or add their results, and the states between them.
     """
 
     def __init__(self, file: Flatbuffer) -> None:
@@ -97,7 +97,7 @@ class Int8Plan:
         self.tensors = sorted(self._group)
 
     def _int8_states(self) -> list[str]:
-        """Those that only int8 operators read, and that come back at the same scale."""
+        """Names the states that only int8 operators read, and that come back at the same scale."""
         file = self._file
         read_as_float = {i for op in file.graph.operators if op not in self._signals for i in op.inputs}
         return [
@@ -127,7 +127,7 @@ class Int8Plan:
             )
 
     def apply(self, ranges: Mapping[int, Range]) -> None:
-        """`ranges` holds the least and greatest value to represent in each of `tensors`."""
+        """Converts the file. `ranges` holds the least and greatest value of each of `tensors`."""
         file, states = self._file, self._int8_states()
         rounded: dict[int, int] = {}
         for index, group in self._group.items():

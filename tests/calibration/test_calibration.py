@@ -80,7 +80,7 @@ def test_a_reference_on_any_clock_and_axes_is_matched(plain, origin_s, speed):
     )
     assert log.offset_s == pytest.approx(plain.time_s[300], abs=5e-4)
     assert log.drift == pytest.approx(1 / speed - 1, abs=3e-5)
-    assert log.marker_turn_deg == pytest.approx(np.degrees(MARKERS.magnitude()), abs=0.2)
+    assert log.marker_rotation_deg == pytest.approx(np.degrees(MARKERS.magnitude()), abs=0.2)
     assert_recovers_the_motion(log, plain)
 
 
@@ -135,7 +135,7 @@ def test_a_small_misalignment_is_calibrated_and_not_blamed_on_the_markers(plain)
     tilt = Rotation.from_rotvec([0.02, 0, 0])
     seen = Rotation.from_quat(plain.quaternions, scalar_first=True) * MARKERS.inv() * tilt
     log = aligned(plain, attitude=seen.as_quat(), scalar_first=False)
-    assert log.marker_turn_deg == 0 and log.error_deg(tilt.inv().apply(plain.rate)) < 0.3
+    assert log.marker_rotation_deg == 0 and log.error_deg(tilt.inv().apply(plain.rate)) < 0.3
 
 
 def test_the_reference_tells_degrees_from_radians_at_any_rate():

@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import TensorType
 from c_loader import LIBRARY, CSession
 
 import denoisezoo as dz
@@ -53,32 +54,20 @@ def assert_states_its_input(about, card):
     assert about["sample_rate_hz"] == (card.sample_rate if card.rate_range else "any")
 
 
-def written_at_or_above(export, preset, path, precision):
-    """A precision may be refused, if the one that the refusal names works."""
-    try:
-        return export(preset.name, path, precision)
-    except dz.InputError as refusal:
-        named = re.search(r"Use (float\d+), which agrees", str(refusal))
-        assert named and not path.exists(), refusal
-        return export(preset.name, path, named[1])
-
-
 @pytest.mark.parametrize("precision", LEAST_DB)
 def test_tflite_agrees_at_any_length_with_built_in_operators(preset, precision, tmp_path):
     path = tmp_path / "model.tflite"
-    report = written_at_or_above(dz.export.tflite, preset, path, precision)
+    report = dz.export.tflite(preset.name, path, precision)
     content = path.read_bytes()
     interpreter = Interpreter(model_content=content)
     interpreter.allocate_tensors()
     interpreter.invoke()
     assert list(interpreter.get_signature_list()) == ["serving_default"]
     assert "CUSTOM" not in Flatbuffer(content).operator_names()
-    assert np.dtype(report.about["precision"]) in [
-        tensor["dtype"] for tensor in interpreter.get_tensor_details()
-    ]
+    assert np.dtype(precision) in [tensor["dtype"] for tensor in interpreter.get_tensor_details()]
     graph = LiteGraph(content)
     run = streamed(graph, preset.card) if preset.card.is_live else lambda x: graph.run({"noisy": x})["clean"]
-    assert_agrees(preset, run, report.about["precision"])
+    assert_agrees(preset, run, precision)
     assert_states_its_input(json.loads(Flatbuffer(content).model.description), preset.card)
     assert report.size_bytes == len(content)
 
@@ -103,16 +92,17 @@ def test_saved_model_agrees_through_the_c_loader(preset, tmp_path):
 
 def test_c_array_compiles_and_runs_in_the_stated_arena(preset, tmp_path):
     pytest.importorskip("tflite_micro")
-    report = written_at_or_above(dz.export.c_source, preset, tmp_path / "denoiser.c", "int8")
+    dz.export.c_source(preset.name, tmp_path / "denoiser.c", "int8")
     strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     subprocess.run(["cc", *strict, "-shared", "-fPIC", "denoiser.c", "-o", "a.so"], cwd=tmp_path, check=True)
     stated = dict(re.findall(r"#define DENOISER_(\w+) (\d+)", (tmp_path / "denoiser.h").read_text()))
     array = ctypes.c_ubyte * int(stated["MODEL_BYTES"])
     content = bytes(array.in_dll(ctypes.CDLL(str(tmp_path / "a.so")), "denoiser_model"))
+    assert TensorType.INT8 in [tensor.type for tensor in Flatbuffer(content).tensors]
     graph = MicroGraph(content, int(stated["ARENA_BYTES"]))
     if preset.card.is_live:
-        assert_agrees(preset, streamed(graph, preset.card), report.about["precision"])
+        assert_agrees(preset, streamed(graph, preset.card), "int8")
     else:
         noisy = preset.cases[0][0][:1, : int(stated["SAMPLES"])]
         got = graph.run({"noisy": noisy})["clean"]
-        assert snr_db(np.asarray(preset.model(noisy)), got) >= LEAST_DB[report.about["precision"]]
+        assert snr_db(np.asarray(preset.model(noisy)), got) >= LEAST_DB["int8"]

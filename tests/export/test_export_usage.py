@@ -76,7 +76,7 @@ def test_any_difference_from_keras_is_an_error(spoil, folder, tmp_path, monkeypa
 def test_a_failed_comparison_leaves_no_file(target, folder, tmp_path, monkeypatch):
     if target == "c_source":
         pytest.importorskip("tflite_micro")
-    monkeypatch.setattr(check, "run", lambda subject, graph, noisy: noisy)
+    monkeypatch.setattr(check, "run", lambda exported, graph, noisy: noisy)
     with pytest.raises(dz.InputError, match="agrees with Keras to"):
         getattr(dz.export, target)(folder, tmp_path / "new" / TARGETS[target])
     assert not list(tmp_path.iterdir())

@@ -25,7 +25,7 @@ SAMPLE_RATE = 200
 CARD = Card("Calibration", "gyro", SAMPLE_RATE, KINDS["gyro"].rate_range, KINDS["gyro"].unit)
 SHORTEST_S, LONGEST_S, SLOWEST_REFERENCE_HZ = 10, 4 * 3600, 5
 LARGEST_MISFIT, LARGEST_GAIN_ERROR = 0.3, 1.3
-LARGEST_MISALIGNMENT = np.radians(3)  # a turn beyond this is the markers' doing, and not the sensor's
+LARGEST_MISALIGNMENT = np.radians(3)  # a rotation beyond this is the markers' doing, and not the sensor's
 LONGEST_BRIDGE_S, LONGEST_DROPOUT_S, BREAK_MARGIN_S, SMOOTHING_S = 0.05, 3, 0.15, 0.25
 SPIKE = 20  # a rate this many times the log's usual peak is garbled
 # (seconds, angle): a frame is a glitch if it lies so far from the median of so long around it.
@@ -35,15 +35,18 @@ LARGEST_JUMP, LARGEST_JUMP_PER_S = np.radians(2), np.radians(0.5)
 
 @dataclass(frozen=True, eq=False)
 class AlignedLog:
-    """A log at 200 Hz, with the true attitude of the sensor's axes at each sample."""
+    """A gyroscope's log at 200 Hz, with the true attitude of the sensor's axes at each sample.
+
+    `align` and `read` make one. It can be sliced by sample, and printing it summarises the alignment.
+    """
 
     imu: NDArray[np.float32]  # (samples, 3) in rad/s, or (samples, 6) with the accelerometer after that
     attitude: Rotation
-    # 0 where the attitude is unknown. Two attitudes can be compared only if they share a number.
+    # 0 where the attitude is unknown. Two attitudes can be compared only if they fraction a number.
     stretch: NDArray[np.int_]
     offset_s: float = 0  # from the log's first sample to the reference's first frame
-    drift: float = 0  # the share by which the log's clock runs fast
-    marker_turn_deg: float = 0  # taken out of the reference
+    drift: float = 0  # the fraction by which the log's clock runs fast
+    marker_rotation_deg: float = 0  # taken out of the reference
     glitches: int = 0  # frames left out of the reference
     unit: Unit = None  # of the log as it came
 
@@ -58,16 +61,16 @@ class AlignedLog:
         return (
             f"{self.seconds:.0f} s with a reference, which starts {abs(offset):.4f} s "
             f"{'before' if offset < 0 else 'after'} the log. Clock drift {1e6 * self.drift:.0f} ppm, "
-            f"markers turned by {self.marker_turn_deg:.0f}°, {self.glitches:,} glitches"
+            f"markers rotated by {self.marker_rotation_deg:.0f}°, {self.glitches:,} glitches"
         )
 
     @property
     def seconds(self) -> float:
-        """For which the attitude is known."""
+        """The length of time for which the attitude is known."""
         return np.count_nonzero(self.stretch) / SAMPLE_RATE
 
     def for_card(self, card: Card) -> "AlignedLog":
-        """With the columns that a preset takes."""
+        """Returns the log with the columns that a preset takes."""
         if card.kind != "gyro":
             raise InputError(f"{card.name} is for {card.kind} signals. An attitude suits only a gyro preset.")
         if card.channels > self.imu.shape[1]:
@@ -79,7 +82,7 @@ class AlignedLog:
         return np.pad(rate, ((1, 1), (0, 0)), "edge")
 
     def smooth_rates(self) -> tuple[Array, Array]:
-        """The gyroscope's and the true one, averaged over short spans that lie within a stretch."""
+        """Returns the gyroscope's rate and the true one, averaged over short spans within a stretch."""
         size = 2 * round(SMOOTHING_S * SAMPLE_RATE / 2) + 1
         rows = np.flatnonzero(self.stretch)
         # A dropout counts too, since the attitude is carried across it: each cut would add noise.
@@ -93,7 +96,7 @@ class AlignedLog:
         return gyro, truth
 
     def error_deg(self, rate: NDArray[Any]) -> float:
-        """The RMS angle to the truth of `rate`, in rad/s, integrated from each stretch's first attitude."""
+        """Integrates `rate` (rad/s) from each stretch's first attitude, and returns the RMS angle error."""
         known = np.flatnonzero(self.stretch)
         drift = self.attitude[known] * integrate(rate[:, :3], SAMPLE_RATE)[known].inv()
         _, firsts, own = np.unique(self.stretch[known], return_index=True, return_inverse=True)
@@ -103,7 +106,7 @@ class AlignedLog:
 def _checked_reference(
     quaternions: ArrayLike, time_s: ArrayLike, scalar_first: bool
 ) -> tuple[Array, Rotation]:
-    """Its real frames in order. Trackers mark a dropout with NaN or with zeros."""
+    """Returns the times and attitudes of the valid frames, in order. NaN or zeros mark a dropout."""
     try:
         values, times = np.asarray(quaternions, np.float64), np.asarray(time_s, np.float64)
     except (TypeError, ValueError) as error:
@@ -138,7 +141,7 @@ def _check_length(name: str, seconds: float) -> None:
 
 
 def _holes(gyro: NDArray[Any], rate: float, samples: int) -> NDArray[np.bool_]:
-    """At 200 Hz, where the log cannot be integrated: it is missing for long, or at the end of its range."""
+    """Marks, at 200 Hz, where the log cannot be integrated: it is missing for long, or saturated."""
     is_missing = ~np.isfinite(gyro).all(axis=1)
     is_hole = ndimage.binary_opening(is_missing, np.ones(math.ceil(LONGEST_BRIDGE_S * rate)))
     size = np.abs(np.where(is_missing[:, None], 0.0, gyro))
@@ -149,7 +152,7 @@ def _holes(gyro: NDArray[Any], rate: float, samples: int) -> NDArray[np.bool_]:
 
 
 def _best_match(gyro: Array, time_s: Array, attitude: Rotation) -> tuple[Match, Rotation]:
-    """Tries the inverse attitude too. That also covers a quaternion's scalar being at its other end."""
+    """Matches the attitude or its inverse, which also covers a quaternion with its scalar last."""
     found: list[tuple[Match, Rotation]] = []
     for reading in (attitude, attitude.inv()):
         if one := match(gyro, SAMPLE_RATE, time_s, reading):
@@ -159,17 +162,17 @@ def _best_match(gyro: Array, time_s: Array, attitude: Rotation) -> tuple[Match, 
         return found[0]
     if any(one.linear_misfit < LARGEST_MISFIT / 2 for one, _ in found):
         raise InputError(
-            "The gyroscope's axes are mirrored or differ in scale: no turn brings them onto the reference's. "
+            "The gyroscope's axes are mirrored or differ in scale: no rotation brings them onto the reference's. "
             "Check the order, signs and units of its columns."
         )
     raise InputError(
         "The reference does not overlap the log: nowhere do the two show the same motion. "
-        f"Check that they are of one session, and that the sensor turns about for {SHORTEST_S} s of both."
+        f"Check that they are of one session, and that the sensor rotates for {SHORTEST_S} s of both."
     )
 
 
 def _unit(unit: Unit, gain: float) -> Unit:
-    """The stated unit if the reference bears it out, or the usual one that it shows."""
+    """Returns the stated unit if the reference agrees with it. With none stated, picks rad/s or deg/s."""
     for name in ("rad/s", "deg/s") if unit is None else (unit,):
         if 1 / LARGEST_GAIN_ERROR < gain / scale_to_model(name, CARD) < LARGEST_GAIN_ERROR:
             return name
@@ -180,8 +183,8 @@ def _unit(unit: Unit, gain: float) -> Unit:
     )
 
 
-def _is_sound(drift: Rotation, frame_s: float) -> NDArray[np.bool_]:
-    """`drift` is the reference against the integrated gyroscope, so only a glitch changes it quickly."""
+def _is_not_glitch(drift: Rotation, frame_s: float) -> NDArray[np.bool_]:
+    """Marks the good frames. `drift` is the reference against the integrated gyroscope, so it is slow."""
     entries, rows = drift.as_matrix().reshape(-1, 9), np.arange(len(drift))
     for seconds, least in GLITCHES:
         size = min(max(2 * round(seconds / frame_s / 2) + 1, 5), len(rows))
@@ -194,14 +197,14 @@ def _is_sound(drift: Rotation, frame_s: float) -> NDArray[np.bool_]:
 def _on_the_logs_clock(
     imu: NDArray[np.float32], rate: Array, is_hole: NDArray[np.bool_], time_s: Array, attitude: Rotation
 ) -> AlignedLog:
-    """`rate`, the roughly calibrated gyroscope, carries the attitude from frame to frame.
+    """Resamples the attitude to the log's times, following the roughly calibrated `rate` between frames.
 
     Interpolation alone would blur fast motion, and a model would learn to do the same.
     """
     own_s, own, frame_s = np.arange(len(imu)) / SAMPLE_RATE, integrate(rate, SAMPLE_RATE), np.diff(time_s)
     drift = attitude * Slerp(own_s, own)(time_s).inv()
-    is_sound = _is_sound(drift, float(np.median(frame_s)))
-    time_s, drift = time_s[is_sound], drift[is_sound]
+    is_good = _is_not_glitch(drift, float(np.median(frame_s)))
+    time_s, drift = time_s[is_good], drift[is_good]
     pauses, jumps = np.diff(time_s), (drift[:-1].inv() * drift[1:]).magnitude()
     is_break = jumps > max(LARGEST_JUMP, 6 * np.median(jumps)) + LARGEST_JUMP_PER_S * pauses
     is_break |= np.diff(np.interp(time_s, own_s, np.cumsum(is_hole))) > 0
@@ -210,14 +213,14 @@ def _on_the_logs_clock(
     is_known = ~is_near & (pauses <= max(LONGEST_BRIDGE_S, 2.5 * np.median(frame_s)))
     numbers = np.r_[0, (1 + np.cumsum(is_break)) * is_known, 0]
     full = Slerp(time_s, drift)(np.clip(own_s, time_s[0], time_s[-1])) * own
-    return AlignedLog(imu, full, numbers[np.searchsorted(time_s, own_s)], glitches=int((~is_sound).sum()))
+    return AlignedLog(imu, full, numbers[np.searchsorted(time_s, own_s)], glitches=int((~is_good).sum()))
 
 
-def _marker_turn(turn: Rotation) -> Rotation:
-    """Nearly parallel axes are meant to be parallel, and what remains is an error to calibrate."""
+def _marker_rotation(rotation: Rotation) -> Rotation:
+    """Rounds a rotation that is nearly in right angles. The remainder is the sensor's error, to calibrate."""
     square = Rotation.create_group("O")
-    angles = (square.inv() * turn).magnitude()
-    return square[int(angles.argmin())] if angles.min() < LARGEST_MISALIGNMENT else turn
+    angles = (square.inv() * rotation).magnitude()
+    return square[int(angles.argmin())] if angles.min() < LARGEST_MISALIGNMENT else rotation
 
 
 def align(
@@ -238,6 +241,15 @@ def align(
         attitude_time_s: (frames,) in seconds, from any origin.
         unit: the gyroscope's, as for `denoise`. The reference tells rad/s from deg/s.
         scalar_first: whether quaternions are w, x, y, z and not x, y, z, w.
+
+    Returns:
+        An `AlignedLog`, for `start`, `attitude_error` and `dz.datasets.attitudes`.
+
+    Raises:
+        InputError: if the two share under 10 s of motion, either spans over 4 hours, or the unit is wrong.
+
+    Example:
+        >>> log = dz.calibration.align(gyro, 100, quaternions, frame_times_s)
     """
     signal, rate = checked_signal(imu, CARD), checked_rate(sample_rate, CARD)
     if signal.shape[1:] not in ((3,), (6,)):
@@ -260,26 +272,26 @@ def align(
     samples[:, :3] *= scale
     time_s = found.clock(time_s)
     is_inside = (time_s >= 0) & (time_s <= (len(samples) - 1) / SAMPLE_RATE)
-    time_s, reference = time_s[is_inside], reference[is_inside] * found.turn
+    time_s, reference = time_s[is_inside], reference[is_inside] * found.rotation
 
     calibration = LinearCalibration(found.calibration.matrix / scale, found.calibration.offset)
     for _ in range(2):
         log = _on_the_logs_clock(samples, calibration(samples[:, :3]), is_hole, time_s, reference)
         _check_length("overlap of the log and its reference", log.seconds)
         calibration = LinearCalibration.fit(*log.smooth_rates())
-    turn = _marker_turn(found.turn * nearest_rotation(calibration.matrix.T))
+    rotation = _marker_rotation(found.rotation * nearest_rotation(calibration.matrix.T))
     return replace(
         log,
-        attitude=log.attitude * (found.turn.inv() * turn),
+        attitude=log.attitude * (found.rotation.inv() * rotation),
         offset_s=found.clock.offset_s,
         drift=found.clock.drift,
-        marker_turn_deg=float(np.degrees(turn.magnitude())),
+        marker_rotation_deg=float(np.degrees(rotation.magnitude())),
         unit=unit,
     )
 
 
 def checked_logs(logs: AlignedLog | Sequence[AlignedLog]) -> list[AlignedLog]:
-    """As a list, once they are fit to train one model."""
+    """Returns the logs as a list, after checking that one model can be trained on them."""
     listed = [logs] if isinstance(logs, AlignedLog) else list(logs)
     if not listed or not all(isinstance(log, AlignedLog) for log in listed):
         raise InputError("Pass logs as dz.calibration.align or dz.calibration.read gives them.")

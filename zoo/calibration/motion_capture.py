@@ -10,7 +10,7 @@ from ..errors import InputError, argument
 from ..recordings import names
 from ..recordings.reading import load_source, recording_from
 from ..recordings.signal_columns import Wanted, choose_columns
-from ..recordings.source import Column, Source
+from ..recordings.source import Column, SourceFile
 
 
 def _naming_advice() -> str:
@@ -18,14 +18,14 @@ def _naming_advice() -> str:
 
 
 def _part_and_group(column: Column) -> tuple[str, str]:
-    """ "w" and "q rs" for "q_RS_w". The part is empty if the name has no one letter for it."""
+    """Splits a name such as "q_RS_w" into "w" and "q rs". The part is empty if the name has none."""
     words = re.sub(r"\b(q|quat|rot|r|o)([wxyz])\b", r"\1 \2", names.words(column.name)).split()
     parts = [word for word in words if word in ("w", "x", "y", "z")]
     return parts[0] if len(parts) == 1 else "", " ".join(word for word in words if word not in parts)
 
 
 def _length_error(columns: list[Column]) -> float:
-    """How far from 1 the rows usually are in length. Dropouts, which are empty or zero, have no say."""
+    """Returns how far the rows' length usually is from 1. Dropouts, which are empty or zero, are ignored."""
     if len({len(column.values) for column in columns}) > 1:
         return np.inf
     lengths = np.linalg.norm([column.values for column in columns], axis=0)
@@ -38,8 +38,8 @@ def _of_unit_length(fours: list[list[Column]]) -> list[list[Column]]:
     return [four for four, error in zip(fours, errors, strict=True) if error < largest]
 
 
-def _quaternion_columns(source: Source) -> list[Column]:
-    """By name, or else the four neighbours of unit length. The scalar comes first if a name shows it."""
+def _quaternion_columns(source: SourceFile) -> list[Column]:
+    """Finds a quaternion by name, or as four neighbours of unit length. A named scalar is put first."""
     numeric = [column for column in source.columns if column.holds == "numbers"]
     groups: dict[str, list[Column]] = {}
     for column in numeric:
@@ -64,7 +64,7 @@ def _quaternion_columns(source: Source) -> list[Column]:
 def read_attitude(
     path: str | os.PathLike[str], columns: Wanted | None = None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Quaternions, (frames, 4), and their times in seconds from the first."""
+    """Returns a file's quaternions, (frames, 4), and their times in seconds from the first."""
     source = load_source(path)
     if source.doubt:
         raise InputError(source.doubt)

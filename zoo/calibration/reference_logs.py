@@ -26,7 +26,7 @@ File = str | os.PathLike[str]
 
 
 def _read_log(path: File, sample_rate: float | None, unit: Unit, columns: Wanted | None) -> Recording:
-    """With the accelerometer if the file has one."""
+    """Reads the gyroscope's columns, and the accelerometer's if the file has them."""
     source = load_source(path)
     try:
         return recording_from(source, replace(CARD, channels=6), sample_rate, unit, columns)
@@ -43,10 +43,22 @@ def read(
     columns: Wanted | None = None,
     attitude_columns: Wanted | None = None,
 ) -> list[AlignedLog]:
-    """A log's file aligned with its reference's: one entry for each part between long gaps that matches.
+    """Reads a gyroscope's log and its motion-capture file, and aligns them.
 
-    `sample_rate`, `unit` and `columns` are the log's, as for `dz.read`. `attitude_columns` are the
-    quaternion's w, x, y and z, for a file in which they cannot be told.
+    Args:
+        log: a file in any format of `dz.read`.
+        attitude: a file of quaternions and their times.
+        sample_rate, unit, columns: the log's, as for `dz.read`.
+        attitude_columns: the quaternion's w, x, y and z, for a file in which they are not clear.
+
+    Returns:
+        An `AlignedLog` for each part of the log, between long gaps, that matches the reference.
+
+    Raises:
+        InputError: if a file cannot be read, or no part matches.
+
+    Example:
+        >>> logs = dz.calibration.read("imu.csv", "mocap.csv")
     """
     recording, reference = (
         _read_log(log, sample_rate, unit, columns),
@@ -73,7 +85,7 @@ def linear_calibration(logs: Sequence[AlignedLog]) -> LinearCalibration:
 
 
 def identity(channels: int) -> "keras.Model":
-    """`gyro_euroc`'s architecture with none of its weights, compiled, and with a card of its own."""
+    """Builds a compiled model like `gyro_euroc` that changes nothing, with a card of its own."""
     from ..models.gyro_calibrator import CONTEXT, GyroCalibrator
 
     model = GyroCalibrator(channels, name="gyro_calibrator")
@@ -92,9 +104,19 @@ def identity(channels: int) -> "keras.Model":
 
 
 def start(logs: AlignedLog | Sequence[AlignedLog]) -> "keras.Model":
-    """A model for `fit` on `dz.datasets.attitudes(logs)`, which owes nothing to any other sensor.
+    """Builds a calibration model for a new sensor, with no weights from any other. It loads TensorFlow.
 
-    It is the identity, moved by one step of least squares to the logs' own matrix and bias.
+    Args:
+        logs: from `read` or `align`.
+
+    Returns:
+        A compiled Keras model that applies the least-squares matrix and bias of the logs.
+
+    Raises:
+        InputError: if the logs last under 10 s in all, or only some have an accelerometer.
+
+    Example:
+        >>> dz.calibration.start(logs).fit(dz.datasets.attitudes(logs), shuffle=False)
     """
     logs = checked_logs(logs)
     model, linear = identity(logs[0].imu.shape[1]), linear_calibration(logs)
@@ -103,7 +125,7 @@ def start(logs: AlignedLog | Sequence[AlignedLog]) -> "keras.Model":
 
 
 def corrected(log: AlignedLog, preset: "PresetName | keras.Model") -> NDArray[Any]:
-    """The rate that a preset or a model gives for a log, (samples, 3) in rad/s."""
+    """Returns the rate that a preset or a model gives for a log, (samples, 3) in rad/s."""
     card = getattr(preset, "card", CARD) if callable(preset) else find_preset(preset).card
     imu = log.for_card(card).imu
     if not callable(preset):
@@ -118,9 +140,17 @@ def corrected(log: AlignedLog, preset: "PresetName | keras.Model") -> NDArray[An
 def attitude_error(
     logs: AlignedLog | Sequence[AlignedLog], preset: "PresetName | keras.Model | None" = None
 ) -> float:
-    """The RMS angle in degrees between the integrated rate and the reference, averaged over the logs.
+    """Measures how far the integrated rate strays from the reference, starting from the true attitude.
 
-    Integration starts from the first true attitude. Without a preset, the rate is the log's own.
+    Args:
+        logs: from `read` or `align`.
+        preset: a gyro preset, or a model from `start`, that corrects the rate. None scores the raw log.
+
+    Returns:
+        The RMS angle in degrees, averaged over the logs.
+
+    Raises:
+        InputError: if the preset is not for a gyroscope, or needs an accelerometer that the logs lack.
     """
     listed = [logs] if isinstance(logs, AlignedLog) else logs
     return float(

@@ -1,4 +1,4 @@
-"""What a preset of each kind has to beat on a user's pairs."""
+"""The classical methods that a preset of each kind is compared with on a user's recordings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ def _high_pass_and_wavelets(noisy: Signal, rate: float) -> Signal:
 
 
 def _pieces(signal: Signal) -> list[Signal]:
-    """Of bounded length, for methods that take many times the signal's memory."""
+    """Cuts a signal into pieces of bounded length, for methods that need many times its memory."""
     return np.array_split(signal, -(-len(signal) // _PIECE))
 
 
@@ -53,7 +53,7 @@ def _low_passes(cases: Sequence[Case], card: Card) -> Iterator[Method]:
 
 
 def _least_squares(cases: Sequence[Case], card: Card, most_taps: int) -> Iterator[Method]:
-    """One filter for each rate. Without a unit, recordings weigh the same and share no offset."""
+    """Fits one filter for each rate. Without a unit, each recording is centred and has equal weight."""
 
     def centred(signal: Signal) -> Signal:
         return signal - signal.mean(axis=0) if card.traits.is_scale_free else signal

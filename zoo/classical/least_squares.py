@@ -22,7 +22,7 @@ class LeastSquaresFilter:
     ) -> "LeastSquaresFilter":
         """Solves the Wiener-Hopf equations over (noisy, clean) recordings, each (samples, channels).
 
-        `ridge` is white noise as a share of the input's power. It tames the gain in bands that hold nothing.
+        `ridge` is white noise as a fraction of the input's power. It limits the gain in empty bands.
         """
         channels = pairs[0][0].shape[1]
         both = [np.hstack(pair, dtype=np.float64) for pair in pairs]

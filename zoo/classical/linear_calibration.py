@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# An axis that turns at less than about this rate keeps its gain, since the data cannot show it.
-LEAST_TELLING_RAD_PER_S = 0.01
+# An axis that rotates at less than about this rate keeps its gain, since the data cannot show it.
+RIDGE_RAD_PER_S = 0.01
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class LinearCalibration:
 
     @classmethod
     def fit(cls, gyro: NDArray[Any], truth: NDArray[Any]) -> "LinearCalibration":
-        """By least squares, from two (samples, 3) in rad/s."""
+        """Fits by least squares. Both arrays are (samples, 3) in rad/s."""
         x, error = np.asarray(gyro, np.float64), np.subtract(truth, gyro, dtype=np.float64)
         centred = x - x.mean(axis=0)
-        spread = centred.T @ centred / len(x) + LEAST_TELLING_RAD_PER_S**2 * np.eye(3)
-        change = np.linalg.solve(spread, centred.T @ error / len(x))
+        covariance = centred.T @ centred / len(x) + RIDGE_RAD_PER_S**2 * np.eye(3)
+        change = np.linalg.solve(covariance, centred.T @ error / len(x))
         return cls(np.eye(3) + change, error.mean(axis=0) - x.mean(axis=0) @ change)
 
     def __call__(self, gyro: NDArray[Any]) -> NDArray[np.float64]:

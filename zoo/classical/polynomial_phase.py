@@ -1,4 +1,4 @@
-"""The best that can be done for one polynomial-phase signal of known order in complex white noise."""
+"""The Cramér-Rao bound and the best fit for one polynomial-phase signal in complex white noise."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ def _orthonormal_polynomials(samples: int, order: int) -> NDArray[np.float64]:
 
 
 def cramer_rao_error(samples: int, order: int) -> NDArray[np.float64]:
-    """The least mean squared error of an unbiased estimate at each sample, as a share of the noise power.
+    """Returns the least mean squared error of an unbiased estimate at each sample, over the noise power.
 
     Its mean is (order + 2) / (2 samples): half of the noise along each real parameter stays.
     """
@@ -29,7 +29,7 @@ def maximum_likelihood_chirp(noisy: NDArray[Any]) -> NDArray[np.complex128]:
     """
     samples = len(noisy)
     time = np.arange(samples) - (samples - 1) / 2
-    # One step in rate turns the phase at the ends by pi/4.
+    # One step in rate moves the phase at the ends by pi/4.
     bends = np.pi * np.arange(-samples, samples + 1)[:, None] * (time / samples) ** 2
     spectra = np.abs(fft.fft(noisy * np.exp(-1j * bends), _OVERSAMPLING * samples))
     rate, frequency = np.unravel_index(spectra.argmax(), spectra.shape)

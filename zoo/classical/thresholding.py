@@ -11,11 +11,24 @@ LONGEST_WINDOW_SIGMA = 64  # samples
 
 
 def garrote(signal: ArrayLike, threshold: float = 1.5) -> NDArray[Any]:
-    """A real or complex (samples,) signal with white noise taken out by the non-negative garrote.
+    """Removes white noise by thresholding the short-time Fourier transform with the non-negative garrote.
 
     Each coefficient is scaled by `1 - (threshold * noise / magnitude)²`, or dropped where that is negative.
     The noise's level comes from the median coefficient. The Gaussian window is as wide in time as in
-    frequency, each as a share of the signal's whole extent, up to `LONGEST_WINDOW_SIGMA`.
+    frequency, each as a fraction of the signal's whole extent, up to `LONGEST_WINDOW_SIGMA`.
+
+    Args:
+        signal: (samples,), real or complex, in any unit.
+        threshold: in standard deviations of a coefficient's noise.
+
+    Returns:
+        The clean signal, in the same shape and unit.
+
+    Raises:
+        InputError: if the signal has another shape, or missing samples.
+
+    Example:
+        >>> clean = garrote(noisy, threshold=2)
     """
     from scipy.signal import ShortTimeFFT, windows
 

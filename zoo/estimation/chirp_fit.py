@@ -1,4 +1,4 @@
-"""`dz.estimate_chirp`."""
+"""Fits one polynomial-phase chirp, and reports it in physical units with standard errors."""
 
 import math
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..card import Card
 from ..errors import InputError
 from ..runtime.checks import checked_rate, checked_signal, result_type
-from .model_selection import HIGHEST_ORDER, Account, best_account, fewest_samples
-from .phase_tracks import basis, chunks, frequency, outline, to_powers, without_aliases
+from .model_selection import HIGHEST_ORDER, Hypothesis, best_hypothesis, fewest_samples
+from .phase_tracks import basis, chunks, coarse_frequency, frequency, to_powers, without_aliases
 from .track_noise import spikes
 
 MOST_SAMPLES = 20_000_000
@@ -21,10 +21,10 @@ _CARD = Card("estimate_chirp", "chirp", 1)
 
 @dataclass(frozen=True, eq=False)
 class ChirpFit:
-    """`offset + amplitude * exp(1j * phase)`, or with `cos(phase)` for a real signal.
+    """A fitted chirp: `offset + amplitude * exp(1j * phase)`, or with `cos(phase)` for a real signal.
 
     The phase in radians is `sum(coefficients[m] * t**m)`, with t in seconds from the first sample.
-    Each error is one standard deviation.
+    Each error is one standard deviation, in its value's unit. Arrays are (samples,) unless noted below.
     """
 
     found: bool  # False: noise alone could give this fit, which is still the best one
@@ -34,11 +34,11 @@ class ChirpFit:
     amplitude: float  # in the signal's unit
     amplitude_error: float
     offset: float | complex
-    snr_db: float  # the chirp's power over that of all that is left
+    snr_db: float  # the chirp's power over the residual's
     frequency: NDArray[np.float64] = field(repr=False)  # (samples,), in Hz
     frequency_error: NDArray[np.float64] = field(repr=False)
     signal: NDArray[Any] = field(repr=False)  # the fit at every sample, missing ones too
-    covariance: NDArray[np.float64] = field(repr=False)  # of the coefficients
+    covariance: NDArray[np.float64] = field(repr=False)  # of the coefficients, (order + 1, order + 1)
 
 
 def _checked_options(order: Any, near_hz: Any) -> int | None:
@@ -70,7 +70,7 @@ def _checked_samples(signal: ArrayLike) -> NDArray[Any]:
 
 
 def _usable_samples(array: NDArray[Any], order: int) -> tuple[NDArray[Any], NDArray[np.bool_], float]:
-    """In double precision and a unit that makes them at most one; which ones to fit; and that unit."""
+    """Returns the samples in double precision and scaled to at most 1, which to fit, and the scale."""
     values = array.ravel().astype(complex if np.iscomplexobj(array) else float)
     is_usable, needed = np.isfinite(values), fewest_samples(order, np.iscomplexobj(array))
     if (count := int(is_usable.sum())) < needed:
@@ -91,9 +91,9 @@ def _usable_samples(array: NDArray[Any], order: int) -> tuple[NDArray[Any], NDAr
 def _chosen_alias(
     track: NDArray[np.float64], samples: int, is_complex: bool, near: float | None
 ) -> NDArray[np.float64]:
-    """Samples fix a frequency only up to whole cycles per sample, and real ones only up to its sign."""
+    """Picks an alias: samples fix a frequency only up to whole cycles each, and real ones up to its sign."""
     track = without_aliases(track, samples)
-    cycles = outline(track, samples)
+    cycles = coarse_frequency(track, samples)
     mean = cycles.mean()
 
     def outside(centre: float) -> float:
@@ -110,7 +110,7 @@ def _chosen_alias(
 
 
 def _flat_fit(array: NDArray[Any], level: complex, order: int) -> ChirpFit:
-    """Nothing is left to fit, and so nothing is known of the phase."""
+    """Returns the fit to a constant signal, whose phase is unknown."""
     return ChirpFit(
         found=False,
         order=order,
@@ -127,33 +127,33 @@ def _flat_fit(array: NDArray[Any], level: complex, order: int) -> ChirpFit:
     )
 
 
-def _rivalry(account: Account, track: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The second moment, about this track, of the other peaks of the likelihood that have its order."""
-    samples, is_complex = len(account.problem.signal), account.problem.parts == 2
+def _rival_covariance(hypothesis: Hypothesis, track: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Returns the second moment, about this track, of the likelihood's other peaks of the same order."""
+    samples, is_complex = len(hypothesis.problem.signal), hypothesis.problem.parts == 2
     peaks, weights = [track], [1.0]
-    for rival in account.solutions[1:]:
-        if rival.order == account.best.order:
-            near = outline(track, samples).mean()
+    for rival in hypothesis.solutions[1:]:
+        if rival.order == hypothesis.best.order:
+            near = coarse_frequency(track, samples).mean()
             peak = _chosen_alias(rival.track, samples, is_complex, near)
             peak[0] = track[0] + math.remainder(peak[0] - track[0], 2 * np.pi)
             if np.abs(np.array(peaks) - peak).max(axis=1).min() > 0.5:
                 peaks.append(peak)
-                weights.append(math.exp(account.best.cost - rival.cost))
+                weights.append(math.exp(hypothesis.best.cost - rival.cost))
     differences = np.array(peaks) - track
     return differences.T * weights @ differences / sum(weights)
 
 
 def _reported(
-    account: Account, array: NDArray[Any], first: int, unit: float, rate: float, near: float | None
+    hypothesis: Hypothesis, array: NDArray[Any], first: int, unit: float, rate: float, near: float | None
 ) -> ChirpFit:
-    """In physical units and over the whole record, of which the fitted span starts at sample `first`."""
-    best, samples, is_complex = account.best, len(account.problem.signal), np.iscomplexobj(array)
+    """Converts a fit to physical units over the whole record. The fitted span starts at sample `first`."""
+    best, samples, is_complex = hypothesis.best, len(hypothesis.problem.signal), np.iscomplexobj(array)
     track = _chosen_alias(best.track, samples, is_complex, near)
-    covariance, scale = account.covariance(), account.scale * unit
-    track_covariance = covariance[1:, 1:] + _rivalry(account, track)
-    spreads, axes = np.linalg.eigh(track_covariance)
-    tracks = np.r_[track[None], (axes * np.sqrt(np.abs(spreads))).T]
-    offset = account.mean * unit + best.offset * scale
+    covariance, scale = hypothesis.covariance(), hypothesis.scale * unit
+    track_covariance = covariance[1:, 1:] + _rival_covariance(hypothesis, track)
+    variances, axes = np.linalg.eigh(track_covariance)
+    tracks = np.r_[track[None], (axes * np.sqrt(np.abs(variances))).T]
+    offset = hypothesis.mean * unit + best.offset * scale
     signal, hertz, hertz_error = (
         np.empty(len(array), result_type(array)),
         np.empty(len(array)),
@@ -169,14 +169,14 @@ def _reported(
     coefficients, deviations = matrix @ track, matrix @ tracks[1:].T
     coefficients[0] = math.remainder(coefficients[0], 2 * np.pi)
     return ChirpFit(
-        found=account.is_found,
+        found=hypothesis.is_found,
         order=best.order,
         coefficients=coefficients,
         coefficient_errors=np.linalg.norm(deviations, axis=1),
         amplitude=best.amplitude * scale,
         amplitude_error=math.sqrt(abs(covariance[0, 0])) * scale,
         offset=complex(offset) if is_complex else float(offset.real),
-        snr_db=10 * math.log10(best.amplitude**2 / (2 * account.variance) + 1e-300),
+        snr_db=10 * math.log10(best.amplitude**2 / (2 * hypothesis.variance) + 1e-300),
         frequency=hertz,
         frequency_error=hertz_error,
         signal=signal.reshape(array.shape),
@@ -187,7 +187,7 @@ def _reported(
 def estimate_chirp(
     signal: ArrayLike, sample_rate: float, order: int | None = None, *, near_hz: float | None = None
 ) -> ChirpFit:
-    """The polynomial-phase signal of constant amplitude that fits a record best, with standard errors.
+    """Fits a polynomial-phase signal of constant amplitude to a record, with standard errors.
 
     Args:
         signal: (samples,), real or complex, in any unit. NaN, inf and lone spikes are left out of the fit.
@@ -196,6 +196,17 @@ def estimate_chirp(
         near_hz: reports the alias whose mean frequency is nearest to this. Without it, a real signal's lies
             from 0 to half the rate. A complex signal's lies within half the rate of 0, unless the track
             crosses half the rate: then it runs from 0 to the rate.
+
+    Returns:
+        The best fit, as a `ChirpFit`. Its `found` is False if noise alone could have given it.
+
+    Raises:
+        InputError: if the signal has several columns, too few samples for the order, or over 20 million.
+
+    Example:
+        >>> t = np.arange(1000) / 1000
+        >>> dz.estimate_chirp(np.cos(2 * np.pi * (50 * t + 100 * t**2)), 1000).order
+        2
     """
     array, rate = _checked_samples(signal), checked_rate(sample_rate, _CARD)
     order = _checked_options(order, near_hz)
@@ -204,5 +215,5 @@ def estimate_chirp(
     values, is_usable = values[first:stop], is_usable[first:stop]
     if np.max(np.abs(values - values[0]), where=is_usable, initial=0) < 1e-15:
         return _flat_fit(array, (values[0] * unit).item(), order or 1)
-    account = best_account(values, None if is_usable.all() else np.flatnonzero(is_usable), order)
-    return _reported(account, array, first, unit, rate, None if near_hz is None else near_hz / rate)
+    hypothesis = best_hypothesis(values, None if is_usable.all() else np.flatnonzero(is_usable), order)
+    return _reported(hypothesis, array, first, unit, rate, None if near_hz is None else near_hz / rate)

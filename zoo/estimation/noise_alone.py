@@ -1,4 +1,4 @@
-"""Whether coloured noise could account for a record as well as a chirp does.
+"""Whether coloured noise could explain a record as well as a chirp does.
 
 A fit to narrowband noise takes up much of that noise, so what is left understates it. Here the noise gets an
 autoregressive spectrum under each hypothesis, and Whittle's likelihoods are compared.
@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from .phase_tracks import basis, chunks, outline
+from .phase_tracks import basis, chunks, coarse_frequency
 from .track_fitting import Problem, Solution
 from .track_noise import tapered
 
 FEWEST_CELLS, MOST_CELLS = 256, 8192  # in the band that is looked at
 MOST_POLES = 12
-ENVELOPE_ORDER, ENVELOPE_PRICE = 6, 14.0  # the price is in nats
+ENVELOPE_ORDER, ENVELOPE_PENALTY = 6, 14.0  # the penalty is in nats
 TAPER = 0.15  # of the record, at each end
 FLOOR = 0.03  # of the residual's mean density
 
 
 def _band(problem: Problem, track: NDArray[np.float64], size: int) -> NDArray[np.intp]:
-    """The bins that the track crosses, and as many again on either side."""
-    cycles = outline(track, len(problem.signal))
+    """Returns the bins that the track crosses, and as many again on either side."""
+    cycles = coarse_frequency(track, len(problem.signal))
     cycles = cycles if problem.parts == 2 else np.abs(cycles - np.rint(cycles))
     first, every = (0, size) if problem.parts == 2 else (1, (size - 1) // 2)
     count = min(max(int(3 * np.ptp(cycles) * size), FEWEST_CELLS), every)
@@ -35,7 +35,7 @@ def _band(problem: Problem, track: NDArray[np.float64], size: int) -> NDArray[np
 def _without_envelope(
     problem: Problem, best: Solution, left: NDArray[Any], along: NDArray[Any]
 ) -> NDArray[Any]:
-    """The residual, had the amplitude been free to change slowly."""
+    """Returns the residual that would be left if the amplitude could change slowly."""
     samples, terms = len(left), ENVELOPE_ORDER + 1
     gram, moments, result = np.zeros((terms, terms)), np.zeros(terms), left.copy()
     for part in chunks(0, samples):
@@ -56,7 +56,7 @@ def _powers(values: NDArray[Any], size: int, bins: NDArray[np.intp]) -> NDArray[
 
 
 def _log_errors(powers: NDArray[np.float64], is_periodic: bool) -> NDArray[np.float64]:
-    """The log of the error in predicting a band of this spectrum, with 0, 1, 2 ... poles."""
+    """Returns the log prediction error of autoregressive models of this band, with 0, 1, 2 ... poles."""
     # A band's two edges need not be alike. Mirrored, they may differ, and each pole has a twin.
     twins = 1 if is_periodic else 2
     correlations = fft.ifft(powers if is_periodic else np.r_[powers, powers[::-1]])
@@ -67,7 +67,7 @@ def _log_errors(powers: NDArray[np.float64], is_periodic: bool) -> NDArray[np.fl
 def beats_coloured_noise(
     problem: Problem, best: Solution, left: NDArray[Any], along: NDArray[Any], needed: float
 ) -> bool:
-    """Whether the fit gains `needed` nats. `left` is its residual, and `along` the part of that in phase."""
+    """Tells whether the fit gains `needed` nats. `left` is its residual, and `along` the part in phase."""
     samples = len(left)
     size = samples if samples < 1 << 16 else fft.next_fast_len(samples)
     bins = _band(problem, best.track, size)
@@ -87,5 +87,5 @@ def beats_coloured_noise(
         return float(max(cells - poles - best.order / 2 - 1, 0) * (before[poles] - after[poles]))
 
     return (
-        gain(left) > needed or gain(_without_envelope(problem, best, left, along)) > needed + ENVELOPE_PRICE
+        gain(left) > needed or gain(_without_envelope(problem, best, left, along)) > needed + ENVELOPE_PENALTY
     )

@@ -24,7 +24,7 @@ def _whole_basis(samples: int, order: int) -> NDArray[np.float64]:
 
 
 def basis(samples: int, order: int, part: slice) -> NDArray[Any]:
-    """Shape (order + 1, the part's length): `tracks @ basis` is the phase at each sample."""
+    """Returns Legendre polynomials, (order + 1, the part's length). `tracks @ basis` is the phase."""
     if part.start >= 0 and part.stop <= samples <= CHUNK:
         return _whole_basis(samples, max(order, 8))[: order + 1, part]
     return legvander(scaled_time(np.arange(part.start, part.stop), samples), order).T
@@ -35,10 +35,10 @@ def chunks(start: int, stop: int, length: int = CHUNK) -> Iterator[slice]:
 
 
 def conjugate_carriers(phase: NDArray[np.float64]) -> NDArray[np.complex64]:
-    """`exp(-1j * phase)` in single precision, in which sines are ten times quicker."""
-    turns = phase * (-0.5 / np.pi)
-    turns -= np.rint(turns)
-    angle = turns.astype(np.float32) * np.float32(2 * np.pi)
+    """Computes `exp(-1j * phase)` in single precision, in which sines are ten times quicker."""
+    cycles = phase * (-0.5 / np.pi)
+    cycles -= np.rint(cycles)
+    angle = cycles.astype(np.float32) * np.float32(2 * np.pi)
     result = np.empty(phase.shape, np.complex64)
     result.real, result.imag = np.cos(angle), np.sin(angle)
     return result
@@ -50,41 +50,41 @@ def _derivative(order: int) -> NDArray[Any]:
 
 
 def frequency(tracks: Tracks, samples: int, part: slice) -> NDArray[np.float64]:
-    """In cycles per sample, shape (count, the part's length). One track may stand alone."""
+    """Returns the frequency of one or more tracks over a part of the record, in cycles per sample."""
     order = tracks.shape[-1] - 1
     slopes = tracks @ _derivative(order) / (np.pi * (samples - 1))
     return slopes @ basis(samples, order - 1, part)
 
 
 @lru_cache(maxsize=16)
-def _outline_basis(order: int) -> NDArray[np.float64]:
+def _coarse_basis(order: int) -> NDArray[np.float64]:
     return _derivative(order) @ legvander(np.linspace(-1, 1, 65), order - 1).T / np.pi
 
 
-def outline(tracks: Tracks, samples: int) -> NDArray[np.float64]:
-    """The frequency at 65 evenly spaced times, which is enough to show where a track runs."""
-    return tracks @ _outline_basis(tracks.shape[-1] - 1) / (samples - 1)
+def coarse_frequency(tracks: Tracks, samples: int) -> NDArray[np.float64]:
+    """Returns the frequency at 65 evenly spaced times, which is enough to show where a track runs."""
+    return tracks @ _coarse_basis(tracks.shape[-1] - 1) / (samples - 1)
 
 
 def without_aliases(track: NDArray[np.float64], samples: int) -> NDArray[np.float64]:
-    """Of the tracks that give the same samples, the one that bends least. Its frequency is left alone.
+    """Returns the least curved of the tracks that give the same samples. Its frequency is left alone.
 
-    A binomial coefficient is a polynomial that is whole at every sample, so whole turns of one do nothing.
+    A binomial coefficient is a polynomial that is whole at every sample, so 2 pi times one changes nothing.
     """
     track = track.copy()
     for order in range(len(track) - 1, 1, -1):
         leading = 2 * np.pi * float(samples - 1) ** order / (factorial(order) * comb(2 * order, order))
-        if turns := round(track[order] / leading):
+        if multiple := round(track[order] / leading):
             binomial = Legendre.fromroots(scaled_time(np.arange(order), samples)).coef
-            track[: order + 1] -= turns * leading * binomial / binomial[-1]
+            track[: order + 1] -= multiple * leading * binomial / binomial[-1]
     return track
 
 
 @lru_cache(maxsize=16)
 def to_powers(order: int, start_s: float, duration_s: float) -> NDArray[np.float64]:
-    """`matrix @ track` are the coefficients of the powers of time, where the record starts at `start_s`."""
+    """Returns the matrix from a track to coefficients of powers of time, which starts at `start_s`."""
     terms = range(order + 1)
-    # First to the powers of the share of the record that has passed.
-    to_share = [[(-1) ** (k + m) * comb(k, m) * comb(k + m, m) for k in terms] for m in terms]
+    # First to the powers of the fraction of the record that has passed.
+    to_fraction = [[(-1) ** (k + m) * comb(k, m) * comb(k + m, m) for k in terms] for m in terms]
     shift = [[comb(m, j) * (-start_s / duration_s) ** max(m - j, 0) for m in terms] for j in terms]
-    return np.array(shift) @ np.array(to_share) / duration_s ** np.arange(order + 1.0)[:, None]
+    return np.array(shift) @ np.array(to_fraction) / duration_s ** np.arange(order + 1.0)[:, None]

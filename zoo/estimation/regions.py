@@ -1,4 +1,4 @@
-"""Where in time and frequency a preset finds the signal."""
+"""Finds where in time and frequency a preset sees the signal."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +16,21 @@ from ..system.progress import progress_bar
 
 
 def chirp_region(signal: ArrayLike, preset: PresetName = "semantic_pps") -> NDArray[np.float32]:
-    """The probability that each point of the Gabor transform belongs to the signal. It loads TensorFlow.
+    """Estimates the probability that each point of the Gabor transform is signal. It loads TensorFlow.
 
-    (samples,) gives (samples, 128), and (samples, channels) gives (samples, channels, 128). Bin k is
-    at k/128 of the sample rate, in the order of `numpy.fft.fftfreq`. Missing samples come back as NaN.
+    Args:
+        signal: (samples,) or (samples, channels), real or complex, in any unit.
+        preset: `semantic_pps`, or a preset that is fine-tuned from it.
+
+    Returns:
+        The signal's shape with a last axis of 128 frequency bins, in the order of `numpy.fft.fftfreq`.
+        Missing samples give NaN.
+
+    Raises:
+        InputError: if the preset predicts no region, or the signal is not an array of numbers.
+
+    Example:
+        >>> is_signal = dz.chirp_region(noisy) > 0.5
     """
     model = load(preset)
     card = model.card

@@ -30,8 +30,8 @@ _GRAM_POINTS, _MOST_BLOCKS, _MOST_KEPT = 128, 256, 50_000
 class Family:
     """Tracks whose frequency has Legendre terms of these standard deviations, in cycles per sample."""
 
-    spreads: tuple[float, ...]  # from the linear term on; none for a tone
-    origin: float = 0.5  # where the search starts, as a share of the observed samples
+    deviations: tuple[float, ...]  # from the linear term on; none for a tone
+    origin: float = 0.5  # where the search starts, as a fraction of the observed samples
     effort: float = 1.0  # on the first window
 
 
@@ -41,7 +41,7 @@ class Step:
     observed: int  # samples in the window
     corrections: Matrix  # (count, order), in standard deviations of the family's terms
     metric: Matrix  # `terms @ metric` are coordinates in which distance is in tolerances
-    block: int  # so many samples can be summed before a correction turns by much
+    block: int  # so many samples can be summed before a correction's phase changes by much
     carriers: NDArray[np.complex64]  # (blocks, count): each correction's conjugate. Empty if too large.
 
 
@@ -52,14 +52,14 @@ class Plan:
 
 
 def _lattice_size(deviations: Matrix) -> float:
-    """About how many lattice points lie within reach."""
+    """Estimates how many lattice points lie within reach."""
     radii = REACH * deviations / SPACING
     radii = radii[radii > 0.6]
     return float(np.pi ** (len(radii) / 2) / gamma(len(radii) / 2 + 1) * np.prod(radii))
 
 
 def _lattice(deviations: Matrix, count: int, reach: float) -> Matrix:
-    """The likeliest `count` points, shape (count, axes). `deviations` are in falling order."""
+    """Returns the likeliest `count` lattice points, (count, axes). `deviations` are in falling order."""
     points, distances = np.zeros((1, 0)), np.zeros(1)
     for deviation in deviations[::-1]:
         most = min(int(reach * deviation / SPACING), count // 2)
@@ -71,8 +71,8 @@ def _lattice(deviations: Matrix, count: int, reach: float) -> Matrix:
     return points
 
 
-def _spread(before: Matrix, after: Matrix) -> tuple[Matrix, Matrix]:
-    """Axes (rows) and deviations of what the root `after` resolves and the root `before` does not."""
+def _new_axes(before: Matrix, after: Matrix) -> tuple[Matrix, Matrix]:
+    """Returns the axes (rows) and standard deviations of what `after` resolves and `before` does not."""
     axes, ratios, _ = np.linalg.svd(after @ np.linalg.inv(before))
     return np.linalg.solve(after, axes).T, np.sqrt(np.maximum(ratios**2 - 1, 0))
 
@@ -81,19 +81,21 @@ class _Planner:
     def __init__(self, samples: int, family: Family, positions: NDArray[np.intp] | None) -> None:
         self.samples, self.family, self.positions = samples, family, positions
         self.observed = samples if positions is None else len(positions)
-        self.order = len(family.spreads) + 1
+        self.order = len(family.deviations) + 1
         # With many terms, much of the probability lies far out.
         self.thoroughness, self.reach = (5, 5.0) if self.order > USUAL_ORDER else (1, 3.7)
-        self.to_tracks: NDArray[Any] = np.pi * (samples - 1) * legint(np.diag([1.0, *family.spreads]), axis=1)
+        self.to_tracks: NDArray[Any] = (
+            np.pi * (samples - 1) * legint(np.diag([1.0, *family.deviations]), axis=1)
+        )
 
     def points(self, length: int) -> NDArray[np.intp]:
-        """Evenly chosen samples of the window that holds `length` observed ones, with its first and last."""
+        """Returns evenly spaced samples, first to last, of the window that holds `length` observed ones."""
         first = min(max(round(self.family.origin * self.observed - length / 2), 0), self.observed - length)
         ranks = np.linspace(first, first + length - 1, min(length, _GRAM_POINTS)).round().astype(np.intp)
         return ranks if self.positions is None else self.positions[ranks]
 
     def root(self, length: int) -> Matrix:
-        """The triangular root of the terms' precision, once they fit this window."""
+        """Returns the triangular square root of the terms' precision matrix, once they fit this window."""
         phases = legvander(scaled_time(self.points(length), self.samples), self.order) @ self.to_tracks.T
         phases = (phases - phases.mean(axis=0)) / (TOLERANCE * np.sqrt(len(phases)))
         return np.linalg.qr(np.r_[phases, np.eye(self.order)]).R
@@ -103,12 +105,12 @@ class _Planner:
         return slice(int(points[0]), int(points[-1]) + 1)
 
     def first_step(self) -> Step:
-        """The longest window on which the whole family can be tried. An FFT covers the frequency."""
+        """Plans the longest window on which the whole family can be tried. An FFT covers the frequency."""
         budget = self.family.effort * min(100 * max(self.samples, 128), 2e6 + self.samples)
         length = self.observed
         while True:
             root, span = self.root(length), np.ptp(self.points(length)) + 1
-            axes, deviations = _spread(np.eye(self.order - 1), root[1:, 1:])
+            axes, deviations = _new_axes(np.eye(self.order - 1), root[1:, 1:])
             if self.order == 1 or length <= 6 or _lattice_size(deviations) * span <= budget:
                 break
             length = int(length * (0.6 if _lattice_size(deviations) * span > 50 * budget else 0.92))
@@ -125,7 +127,7 @@ class _Planner:
         for growth in GROWTHS:
             length = min(int(np.ceil(last.observed * growth)), self.observed)
             root = self.root(length)
-            axes, deviations = _spread(last.metric.T, root)
+            axes, deviations = _new_axes(last.metric.T, root)
             if (size := _lattice_size(deviations)) <= CORRECTIONS:
                 break
         count = int(min(max(size, CORRECTIONS) * self.thoroughness, MOST_CORRECTIONS))
@@ -152,7 +154,7 @@ def _plan_without_gaps(samples: int, family: Family) -> Plan:
 
 
 def plan_search(samples: int, family: Family, positions: NDArray[np.intp] | None) -> Plan:
-    """`positions` are those of the observed samples, or None if all are."""
+    """Plans the search of a record. `positions` are those of the observed samples, or None if all are."""
     if positions is None:
         return _plan_without_gaps(samples, family)
     return _Planner(samples, family, positions).plan()

@@ -1,4 +1,4 @@
-"""Climbs from proposed tracks to the least-squares fit, and chooses the order on the way."""
+"""Refines proposed tracks to the least-squares fit, and chooses the order on the way."""
 
 import math
 from dataclasses import dataclass
@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .phase_tracks import CHUNK, Positions, Tracks, basis, chunks, conjugate_carriers, outline
+from .phase_tracks import CHUNK, Positions, Tracks, basis, chunks, coarse_frequency, conjugate_carriers
 from .search_plan import USUAL_ORDER
 
 Matrix = NDArray[np.float64]
 # A row of parameters is the offset (none, one or two values), the amplitude, and then the track.
-NOISE_FLOOR = 1e-13  # as a share of the power. What lies below it is rounding, and supports no higher order.
+NOISE_FLOOR = (
+    1e-13  # as a fraction of the power. What lies below it is rounding, and supports no higher order.
+)
 MOST_STEPS = 25
 CONVERGED = 0.02  # in nats
-RIVALRY = 4.0  # in nats: a fit that is further behind the best is forgotten
-PRICE = (
-    0.77  # of an order, in nats for each e-fold of length: noise gains about that much from the wider search
-)
-HIGH_ORDER_PRICE = 2.5  # more, in nats, for each order above the usual
+RIVAL_MARGIN = 4.0  # in nats: a fit that is further behind the best is forgotten
+# For each order, in nats for each e-fold of length. Noise gains about that much from the wider search.
+ORDER_PENALTY = 0.77
+HIGH_ORDER_PENALTY = 2.5  # more, in nats, for each order above the usual
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Problem:
 
     @cached_property
     def parts(self) -> int:
-        """Real numbers in a sample."""
+        """The count of real numbers in a sample: 2 if it is complex."""
         return 2 if np.iscomplexobj(self.signal) else 1
 
     @property
@@ -45,18 +46,18 @@ class Problem:
     def offsets(self) -> int:
         return self.parts * self.has_offset
 
-    def freedom(self, orders: Any) -> Any:
+    def degrees_of_freedom(self, orders: Any) -> Any:
         return np.maximum(self.parts * self.observed - self.offsets - orders - 2, 0)
 
-    def price(self, orders: Any) -> Any:
-        """What an order must gain, in nats."""
+    def penalty(self, orders: Any) -> Any:
+        """Returns the log likelihood, in nats, that an order must gain to be chosen."""
         beyond = np.maximum(orders - max(USUAL_ORDER, self.lowest), 0)
-        return PRICE * math.log(max(len(self.signal), 64)) * orders + HIGH_ORDER_PRICE * beyond
+        return ORDER_PENALTY * math.log(max(len(self.signal), 64)) * orders + HIGH_ORDER_PENALTY * beyond
 
     def cost(self, squares: Any, orders: Any) -> Any:
-        """Minus the log likelihood ratio to a signal of unit power, plus a price for each order."""
-        share = np.maximum(squares / self.observed, 0) + NOISE_FLOOR
-        return self.freedom(orders) / 2 * np.log(share) / self.colour + self.price(orders)
+        """Returns minus the log likelihood ratio against a signal of unit power, plus the penalty."""
+        fraction = np.maximum(squares / self.observed, 0) + NOISE_FLOOR
+        return self.degrees_of_freedom(orders) / 2 * np.log(fraction) / self.colour + self.penalty(orders)
 
     def is_observed(self, part: slice) -> NDArray[np.bool_]:
         mask = np.full(part.stop - part.start, self.positions is None)
@@ -79,25 +80,25 @@ class Solution:
         return len(self.track) - 1
 
     def row(self, problem: Problem) -> Matrix:
-        """Shape (1, parameters)."""
+        """Returns the parameters as one row, (1, parameters)."""
         return np.r_[(self.offset.real, self.offset.imag)[: problem.offsets], self.amplitude, self.track][
             None
         ]
 
 
 def jacobian(problem: Problem, rows: Matrix, part: slice) -> NDArray[Any]:
-    """Shape (rows, parameters + 1, samples): the model's derivatives, and last the residual."""
+    """Returns the model's derivatives and then the residual, (rows, parameters + 1, samples)."""
     at = problem.offsets
     polynomials = basis(len(problem.signal), rows.shape[1] - at - 2, part)
     phase, amplitude = rows[:, at + 1 :] @ polynomials, rows[:, at, None]
     if problem.parts == 2:
         wave = np.exp(1j * phase)
-        turned = 1j * amplitude * wave
+        phase_slope = 1j * amplitude * wave
     else:
-        wave, turned = np.cos(phase), -amplitude * np.sin(phase)
+        wave, phase_slope = np.cos(phase), -amplitude * np.sin(phase)
     columns = np.empty((len(rows), rows.shape[1] + 1, phase.shape[1]), wave.dtype)
     columns[:, at] = wave
-    np.multiply(turned[:, None], polynomials, out=columns[:, at + 1 : -1])
+    np.multiply(phase_slope[:, None], polynomials, out=columns[:, at + 1 : -1])
     columns[:, -1] = problem.signal[part] - amplitude * wave
     for index, unit in enumerate((1, 1j)[:at]):
         columns[:, index] = unit
@@ -108,7 +109,7 @@ def jacobian(problem: Problem, rows: Matrix, part: slice) -> NDArray[Any]:
 
 
 def _products(problem: Problem, rows: Matrix) -> Matrix:
-    """The Gram matrix of each Jacobian: normal equations, gradient and squared residual in one."""
+    """Returns each Jacobian's Gram matrix, which holds normal equations, gradient and squared residual."""
     total = np.zeros((len(rows), rows.shape[1] + 1, rows.shape[1] + 1))
     for part in chunks(0, len(problem.signal), CHUNK // 4):
         columns = jacobian(problem, rows, part).view(np.float64)
@@ -122,16 +123,16 @@ def regularised(gram: Matrix) -> Matrix:
 
 
 def _step(problem: Problem, rows: Matrix, products: Matrix) -> tuple[Matrix, NDArray[np.intp], Matrix]:
-    """A Gauss-Newton step to the order that promises the least cost: the new rows, their orders, that cost.
+    """Takes a Gauss-Newton step to the order of least predicted cost. Returns rows, orders and costs.
 
-    In the coordinates of the Cholesky factor, each order removes its own share of the squared residual.
+    In the coordinates of the Cholesky factor, each order removes its own part of the squared residual.
     """
     root = np.linalg.cholesky(regularised(products[:, :-1, :-1]))
     inverse = np.linalg.inv(root)
     move, held = (inverse @ products[:, :-1, -1:])[..., 0], (rows[:, None] @ root)[:, 0]
-    shares = (move + held) ** 2
-    left_out = np.zeros_like(shares)
-    left_out[:, :-1] = np.cumsum(shares[:, :0:-1], axis=1)[:, ::-1]
+    reductions = (move + held) ** 2
+    left_out = np.zeros_like(reductions)
+    left_out[:, :-1] = np.cumsum(reductions[:, :0:-1], axis=1)[:, ::-1]
     least = np.maximum(products[:, -1, -1] - np.sum(move**2, axis=1), 0)
     column_orders = np.arange(rows.shape[1]) - problem.offsets - 1
     allowed = slice(problem.offsets + 1 + problem.lowest, None)
@@ -146,7 +147,7 @@ def _step(problem: Problem, rows: Matrix, products: Matrix) -> tuple[Matrix, NDA
 
 
 def residual(problem: Problem, solution: Solution) -> tuple[NDArray[Any], NDArray[np.complex64]]:
-    """What the fit leaves, and the same dechirped: in phase with the fit and in quadrature. Zero in gaps."""
+    """Returns the residual, and the same dechirped (real part in phase with the fit). Gaps are zero."""
     signal = problem.signal
     left = np.empty(len(signal), np.complex64 if problem.parts == 2 else np.float32)
     dechirped = np.empty(len(signal), np.complex64)
@@ -176,9 +177,9 @@ def _first_rows(problem: Problem, tracks: Tracks) -> Matrix:
     return rows
 
 
-def _handicaps(problem: Problem, rows: Matrix) -> Matrix:
-    """In nats. Noise often offers a track whose end flies off, and few true ones go round the band."""
-    cycles = outline(rows[:, problem.offsets + 1 :], len(problem.signal))
+def _shape_penalties(problem: Problem, rows: Matrix) -> Matrix:
+    """Penalises tracks that leave the band, in nats. Noise often gives them, and true chirps seldom."""
+    cycles = coarse_frequency(rows[:, problem.offsets + 1 :], len(problem.signal))
     low, high = 2 * cycles.min(axis=1), 2 * cycles.max(axis=1)
     # Real signals fold at each half of the rate. Complex ones wrap at either zero or half of it.
     wraps = np.floor(high) - np.floor(low) >= problem.parts
@@ -193,9 +194,9 @@ def _solution(problem: Problem, row: Matrix, order: int, squares: float, cost: f
 
 
 def fit_tracks(problem: Problem, tracks: Tracks, orders: NDArray[np.intp]) -> list[Solution]:
-    """The best of the fits that start from these tracks, and then its close rivals, with repeats."""
+    """Fits from each of these tracks. Returns the best fit and then its close rivals, with repeats."""
     trials, trial_orders = _first_rows(problem, tracks), np.maximum(orders, problem.lowest)
-    rows, orders, handicaps = trials.copy(), trial_orders.copy(), _handicaps(problem, trials)
+    rows, orders, penalties = trials.copy(), trial_orders.copy(), _shape_penalties(problem, trials)
     costs, squares = np.full(len(rows), np.inf), np.zeros(len(rows))
     active = np.arange(len(rows))
     for _ in range(MOST_STEPS):
@@ -209,11 +210,11 @@ def fit_tracks(problem: Problem, tracks: Tracks, orders: NDArray[np.intp]) -> li
         # A step that made things worse is halved.
         trials = np.where(is_better[:, None], onward, (trials + rows[active]) / 2)
         trial_orders = np.where(is_better, onward_orders, np.maximum(trial_orders, orders[active]))
-        gain, totals = reached - promised, costs + handicaps
+        gain, totals = reached - promised, costs + penalties
         goes_on = has_moved & (gain > CONVERGED) & (totals[active] - 3 * gain < totals.min() + 1)
         active, trials, trial_orders = active[goes_on], trials[goes_on], trial_orders[goes_on]
         if not len(active):
             break
-    totals = costs + _handicaps(problem, rows)
-    ranked = np.argsort(totals)[: np.sum(totals <= totals.min() + RIVALRY)]
+    totals = costs + _shape_penalties(problem, rows)
+    ranked = np.argsort(totals)[: np.sum(totals <= totals.min() + RIVAL_MARGIN)]
     return [_solution(problem, rows[i], orders[i], squares[i], totals[i]) for i in ranked]

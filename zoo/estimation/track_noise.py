@@ -17,7 +17,7 @@ SPIKE, NEIGHBOURS = 10, 8
 
 
 def spikes(signal: NDArray[Any]) -> NDArray[np.intp]:
-    """Where a sample stands ten times further out than most, both of the record and of its neighbours."""
+    """Finds the samples that are far larger than most, both of the record and of their neighbours."""
     sizes = np.abs(signal - signal.mean())
     if len(signal) <= 2 * NEIGHBOURS or sizes.max() < 4 * sizes.mean():
         return np.zeros(0, np.intp)
@@ -35,14 +35,14 @@ def spikes(signal: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def whiteness(residual: NDArray[Any], observed: int) -> float:
-    """The chance that white noise is as correlated as this from sample to sample."""
+    """Returns the p-value for white noise being as correlated as this from sample to sample."""
     parts, power = 1 + np.iscomplexobj(residual), float(np.vdot(residual, residual).real) + 1e-30
     correlations = [abs(np.vdot(residual[:-lag], residual[lag:])) / power for lag in range(1, LAGS + 1)]
     return float(special.chdtrc(parts * LAGS, parts * observed * np.sum(np.square(correlations))))
 
 
 def evenness(along: NDArray[np.float32], variance: float) -> float:
-    """The chance that white noise makes the amplitude vary so much. `along` is the residual in phase."""
+    """Returns the p-value for white noise varying the amplitude so much. `along` is the in-phase residual."""
     pieces = min(8, len(along))
     sums = np.add.reduceat(along, np.arange(pieces) * len(along) // pieces, dtype=np.float64)
     return float(special.chdtrc(pieces - 1, sums @ sums * pieces / (len(along) * variance)))
@@ -68,7 +68,7 @@ def colour(across: NDArray[np.float32], order: int, variance: float) -> float:
 
 
 def spectrum(residual: NDArray[Any]) -> NDArray[np.float64]:
-    """Welch's estimate, in the FFT's order and with a mean of about one."""
+    """Estimates the power spectrum by Welch's method, in the FFT's order and with a mean of about one."""
     width = int(np.clip(2 * len(residual) ** 0.5, 2, 1024))
     frames = sliding_window_view(residual, width)[:: max(width // 4, len(residual) // MOST_FRAMES, 1)]
     density = np.mean(np.abs(fft.fft(frames * np.hanning(width + 2)[1:-1], 2 * width)) ** 2, axis=0)
@@ -80,7 +80,7 @@ def density_at(density: NDArray[np.float64], cycles: NDArray[np.float64]) -> NDA
 
 
 def tapered(signal: NDArray[Any], edge: int) -> NDArray[np.complex64]:
-    """Faded over `edge` samples at each end, since an abrupt end spreads loud bands into quiet ones."""
+    """Fades `edge` samples at each end, since an abrupt end leaks loud bands into quiet ones."""
     result, ramp = signal.astype(np.complex64), np.hanning(2 * edge + 3)[1 : edge + 1]
     result[:edge] *= ramp
     result[len(signal) - edge :] *= ramp[::-1]
@@ -88,7 +88,7 @@ def tapered(signal: NDArray[Any], edge: int) -> NDArray[np.complex64]:
 
 
 def whitened(signal: NDArray[Any], density: NDArray[np.float64]) -> NDArray[Any]:
-    """With the noise made about white, and no phase changed."""
+    """Filters a signal so that its noise is about white, and no phase changes."""
     size = fft.next_fast_len(len(signal))
     transform = fft.fft(tapered(signal, len(density) // 8), size, overwrite_x=True)
     for part in chunks(0, size):

@@ -19,14 +19,14 @@ KEEP = 3  # tracks that a search proposes
 # errors while they grow, but would climb the same peak in the end.
 SEPARATION, LAST_SEPARATION = 1.8, 3.0
 SAME_TRACK = 0.7  # in radians RMS
-SPREAD = 0.2  # in cycles per sample
-SURE = 0.6  # a track with this support needs no second opinion
+DEVIATION = 0.2  # in cycles per sample
+SURE = 0.6  # a track with this support needs no further search
 OVERSAMPLING = 2  # of the FFT
 _BATCH = 1 << 19  # values in a work array
 
 
 def _largest(values: Scores, count: int) -> NDArray[np.intp]:
-    """Flat indices, in no order."""
+    """Returns the flat indices of the largest values, in no order."""
     if values.size <= count:
         return np.arange(values.size)
     flat = values.ravel()
@@ -34,7 +34,7 @@ def _largest(values: Scores, count: int) -> NDArray[np.intp]:
 
 
 def _distinct(places: NDArray[np.float64], separation: float) -> NDArray[np.bool_]:
-    """Which rows have no earlier row nearby."""
+    """Marks the rows that have no earlier row nearby."""
     places = places - places[0]
     products = places @ places.T
     halves = products.diagonal() / 2
@@ -55,7 +55,7 @@ def _dechirped(signal: NDArray[Any], tracks: Tracks, part: slice) -> NDArray[np.
 
 
 def _start(signal: NDArray[Any], plan: Plan, count: int) -> tuple[Tracks, Scores]:
-    """Every shape at every frequency, on the first window."""
+    """Scores every track shape at every frequency on the first window, and keeps the best."""
     step = plan.steps[0]
     window = step.window
     size = fft.next_fast_len(int(OVERSAMPLING * (window.stop - window.start)), real=True)
@@ -80,7 +80,7 @@ def _start(signal: NDArray[Any], plan: Plan, count: int) -> tuple[Tracks, Scores
 
 
 def _grow(signal: NDArray[Any], plan: Plan, step: Step, terms: Tracks, count: int) -> tuple[Tracks, Scores]:
-    """Every correction to every track, on a longer window."""
+    """Scores every correction to every track on a longer window, and keeps the best."""
     tracks, sums = terms @ plan.to_tracks, []
     for part in chunks(step.window.start, step.window.stop, step.block * (CHUNK // step.block + 1)):
         values = _dechirped(signal, tracks, part)
@@ -105,42 +105,42 @@ def _search(signal: NDArray[Any], plan: Plan, beam: int) -> tuple[Tracks, Scores
 
 
 def _places(tracks: Tracks, samples: int) -> Tracks:
-    """Coordinates in which distance is the phase difference in radians RMS, whichever alias a track is."""
+    """Maps tracks to coordinates in which distance is the RMS phase difference, whatever their alias."""
     places = tracks[:, 1:].copy()
     places[:, 0] %= np.pi * (samples - 1)
     return places / np.sqrt(2 * np.arange(1, tracks.shape[1]) + 1)
 
 
-def _busiest(signal: NDArray[Any], positions: Positions) -> float:
-    """Where half of the energy has passed, as a share of the observed samples. Rounded, so plans recur."""
+def _energy_median(signal: NDArray[Any], positions: Positions) -> float:
+    """Returns the fraction of the samples that holds half of the energy, rounded so that plans recur."""
     energy = np.cumsum(np.abs(signal if positions is None else signal[positions]) ** 2, dtype=np.float64)
     grid = max(len(energy) // 32, 1)
     return round(int(np.searchsorted(energy, energy[-1] / 2)) / len(energy) * grid) / grid
 
 
 def _first_families(samples: int, has_gaps: bool, terms: int) -> Beams:
-    """The narrower a family, the longer its first window can be, and the weaker the tracks that it finds."""
+    """Lists the families to search first. A narrower one starts on more samples, so finds weaker tracks."""
     families = [(Family(()), 2)] if samples > 256 or not terms else []
     if terms:
-        families.append((Family((1.5 * SPREAD,)), 6))
-    # With samples few or far apart, a high order can skip a turn at little cost and hide a low one.
+        families.append((Family((1.5 * DEVIATION,)), 6))
+    # With samples few or far apart, a high order can skip a cycle at little cost and hide a low one.
     fewest = 2 if has_gaps or samples < 64 else max(terms, 2)
-    return families + [(Family((SPREAD,) * count), BEAM) for count in range(fewest, terms + 1)]
+    return families + [(Family((DEVIATION,) * count), BEAM) for count in range(fewest, terms + 1)]
 
 
 def _families_for_weak_tracks(samples: int, terms: int) -> Beams:
-    """Noise may hide a track in one part of the record, but seldom in three."""
-    families, spread = (
-        [(Family((SPREAD,) * terms, origin, effort=0.6), BEAM) for origin in (0.25, 0.75)],
-        SPREAD,
+    """Lists searches from other starting points, and narrower ones, for a track that noise has hidden."""
+    families, deviation = (
+        [(Family((DEVIATION,) * terms, origin, effort=0.6), BEAM) for origin in (0.25, 0.75)],
+        DEVIATION,
     )
-    while (spread := spread / 16) * samples > 3:
-        families.append((Family((spread,) * terms), BEAM))
+    while (deviation := deviation / 16) * samples > 3:
+        families.append((Family((deviation,) * terms), BEAM))
     return families
 
 
 def _support(signal: NDArray[Any], positions: Positions, track: Tracks) -> float:
-    """In the eighth of the record that bears a track out least, the amplitude over that of the whole."""
+    """Returns a track's amplitude in its weakest eighth of the record, over that in the whole."""
     observed, sums = len(signal if positions is None else positions), np.zeros(8, complex)
     edges = np.arange(8) * observed // 8
     edges = np.r_[edges if positions is None else positions[edges], len(signal)]
@@ -172,7 +172,7 @@ def _shortlist(results: list[tuple[Tracks, Scores]], samples: int, highest: int)
 
 
 def usual_tracks(signal: NDArray[Any], positions: Positions, lowest: int, highest: int) -> Proposals:
-    """Tracks near the likelihood's peaks, of those that stay in about one band. `signal` is zero in gaps."""
+    """Proposes tracks near the likelihood's peaks that stay in about one band. `signal` is zero in gaps."""
     signal, samples = _of_unit_power(signal, positions), len(signal)
     terms = max(lowest, min(highest, USUAL_ORDER)) - 1
     results = _results(signal, positions, _first_families(samples, positions is not None, terms))
@@ -182,10 +182,10 @@ def usual_tracks(signal: NDArray[Any], positions: Positions, lowest: int, highes
     return _shortlist(results, samples, highest)
 
 
-def wild_tracks(signal: NDArray[Any], positions: Positions, highest: int) -> Proposals:
-    """Tracks of a high order, or that go round the band several times. They must be stronger to be found."""
+def unusual_tracks(signal: NDArray[Any], positions: Positions, highest: int) -> Proposals:
+    """Proposes tracks of a high order, or that wrap round the band. They must be stronger to be found."""
     signal = _of_unit_power(signal, positions)
-    origin = _busiest(signal, positions)
-    spreads = tuple(max(1.5 / term**2, SPREAD) for term in range(1, highest))
-    families = [(Family(spreads, origin, effort=0.2), BEAM), (Family((3.0,), origin), 6)]
+    origin = _energy_median(signal, positions)
+    deviations = tuple(max(1.5 / term**2, DEVIATION) for term in range(1, highest))
+    families = [(Family(deviations, origin, effort=0.2), BEAM), (Family((3.0,), origin), 6)]
     return _shortlist(_results(signal, positions, families), len(signal), highest)

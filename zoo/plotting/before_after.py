@@ -27,7 +27,7 @@ def check_plot_name(path: Path) -> None:
 
 
 def _detail(removed: NDArray[Any], length: int) -> slice:
-    """A stretch from which more was removed than from most. The very worst is often a loose electrode."""
+    """Picks a window with much removed from it, but not the most, which is often a loose electrode."""
     windows = removed[: len(removed) // length * length].reshape(-1, length)
     amounts = np.nan_to_num(np.abs(windows - windows[:, :1]).mean(axis=1), nan=-1)
     start = int(np.argsort(amounts)[len(amounts) * 9 // 10]) * length
@@ -35,14 +35,14 @@ def _detail(removed: NDArray[Any], length: int) -> slice:
 
 
 def _loudest(clean: NDArray[Any], length: int) -> slice:
-    """The stretch that holds the most signal."""
+    """Picks the window that holds the most signal."""
     windows = clean[: len(clean) // length * length].reshape(-1, length)
     start = int(np.nansum(np.abs(np.diff(windows)), axis=1).argmax()) * length
     return slice(start, start + length)
 
 
 def _trace(axes: Axes, values: NDArray[Any], first: int, per_unit: float, colour: str) -> None:
-    """Every sample, or where they outnumber the pixels by far, the band between their extremes."""
+    """Draws every sample, or where they far outnumber the pixels, the band between their extremes."""
     if len(values) <= 1.5 * MOST_DETAIL_SAMPLES:
         axes.plot((first + np.arange(len(values))) / per_unit, values, color=colour, linewidth=0.7)
         return
@@ -52,9 +52,9 @@ def _trace(axes: Axes, values: NDArray[Any], first: int, per_unit: float, colour
 
 
 def spectrogram(values: NDArray[Any]) -> NDArray[np.float64]:
-    """In dB, shape (frequencies, frames): up to half the rate, from 0 if real and from minus half if complex.
+    """Returns power in dB, (frequencies, frames), up to half the rate: from 0, or minus half if complex.
 
-    Where frames outnumber the pixels, each column is the mean power of its own, so that no call is skipped.
+    Where frames outnumber the pixels, a column averages several, so that no short pulse is skipped.
     """
     from scipy import fft
 
@@ -74,7 +74,7 @@ def spectrogram(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _centred(values: NDArray[Any]) -> NDArray[Any]:
-    """Without the offset, which would outshine everything else in a spectrogram."""
+    """Removes the offset, which would outshine everything else in a spectrogram."""
     known = np.isfinite(values)
     return values - values[known].mean() if known.any() else values
 
@@ -116,7 +116,22 @@ def before_after_figure(
     breaks: Sequence[int] = (),
     kind: str | None = None,
 ) -> Figure:
-    """Three panels a column. A long signal is drawn whole, with a stretch of it enlarged on the right."""
+    """Draws a signal before and after cleaning, and what was removed, for up to three columns.
+
+    A long signal is drawn whole, with a part of it enlarged on the right.
+
+    Args:
+        noisy, clean: (samples,) or (samples, columns).
+        sample_rate: in Hz.
+        names: of the columns.
+        unit: for the axis labels.
+        title: of the figure.
+        breaks: the rows that follow a gap in time, which are marked.
+        kind: "chirp" draws spectrograms, as a complex signal always does.
+
+    Returns:
+        A Matplotlib figure, which pyplot does not know of.
+    """
     before, after = (np.asarray(x).reshape(len(np.asarray(x)), -1) for x in (noisy, clean))
     spectral = kind == "chirp" or np.iscomplexobj(before)
     samples, shown = len(before), min(before.shape[1], MOST_COLUMNS)
@@ -169,9 +184,17 @@ def plot_before_after(
     overwrite: bool = True,
     kind: str | None = None,
 ) -> None:
-    """Signals are (samples,) or (samples, columns). Complex ones, and the kind "chirp", become spectrograms.
+    """Saves `before_after_figure`, which describes the other arguments, as a picture.
 
-    `breaks` are the rows that follow a gap in time.
+    Args:
+        path: a file that ends in .png, .svg, .pdf or another of Matplotlib's formats.
+        overwrite: whether to replace an existing file.
+
+    Raises:
+        InputError: if `path` does not name a picture, or exists and may not be replaced.
+
+    Example:
+        >>> plot_before_after("ecg.png", noisy, clean, 250, unit="mV")
     """
     check_plot_name(Path(path))
     with staged(Path(path), overwrite) as new:

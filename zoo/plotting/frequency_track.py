@@ -13,7 +13,7 @@ from .before_after import BINS, SPECTROGRAM_RANGE_DB, spectrogram
 
 
 def track_figure(signal: NDArray[Any], fit: ChirpFit, sample_rate: float) -> Figure:
-    """`signal` is (samples,). The band that is drawn is the one in which the track lies."""
+    """Draws the fit's frequency over spectrograms of `signal`, (samples,), and of the residual."""
     images = [spectrogram(signal - fit.offset), spectrogram(signal - fit.signal)]
     half, mean = sample_rate / 2, fit.frequency.mean()
     if np.iscomplexobj(signal):

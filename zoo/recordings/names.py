@@ -1,4 +1,4 @@
-"""What the name of a column says about it."""
+"""Recognises sensors, axes and units in the names of columns."""
 
 import re
 import unicodedata
@@ -52,13 +52,13 @@ _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 
 
 def plain(text: str) -> str:
-    """Text that is safe to print, with one spelling for full-width and composed characters."""
+    """Makes text safe to print, with one spelling for full-width and composed characters."""
     text = re.sub(r"\x1b\[[\d;]*m", "", unicodedata.normalize("NFKC", text)).replace("μ", "µ")
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def words(name: str) -> str:
-    """ "GyroX_2 (rad/s)" as "gyro x 2"."""
+    """Reduces a name to lower-case words without its unit: "GyroX_2 (rad/s)" becomes "gyro x 2"."""
     name = _BRACKETS.sub(lambda inside: " " if known_unit(inside[1]) else inside[0], name)
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)", " ", name)
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
@@ -71,7 +71,7 @@ def is_familiar(name: str) -> bool:
 
 
 def unit_in_name(name: str) -> str | None:
-    """The unit of "ecg [uV]", "time_ms", "gyro_x_rad_s", "timeMillis" or "Time/s"."""
+    """Finds the unit in a name such as "ecg [uV]", "time_ms", "gyro_x_rad_s", "timeMillis" or "Time/s"."""
     tail = name[-40:]
     ends = [tail[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", tail)]
     # A lone letter after a name may be an axis, a frame or a limb.
@@ -82,7 +82,7 @@ def unit_in_name(name: str) -> str | None:
 
 
 def axis_and_group(name: str) -> tuple[int | None, str]:
-    """0, 1 or 2 for x, y or z, and the rest of the name, which the sensor's other axes share."""
+    """Returns 0, 1 or 2 for x, y or z, and the rest of the name, which the sensor's other axes have too."""
     text = words(name)
     if not any(pattern.search(text) for pattern in _AXES):
         text = re.sub(r"\b(gyro?|gy|g|w|omega|acc|accel|a)([xyz])\b", r"\1 \2", text)

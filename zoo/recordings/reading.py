@@ -1,4 +1,4 @@
-"""`dz.read`."""
+"""Reads a file into a `Recording`: its format, columns, rate and unit."""
 
 import math
 import os
@@ -20,23 +20,23 @@ from . import formats, names
 from .recording import GYRO_AXES, Recording
 from .sampling import Timing, timing_of
 from .signal_columns import AmbiguousColumns, Wanted, choose_columns
-from .source import Column, Gap, Source
+from .source import Column, Gap, SourceFile
 from .time_column import find_clock
 
 
 def card_for(preset: PresetName) -> Card:
-    """The preset's card, or a stand-in for the bare name of a kind, which is enough to choose columns."""
+    """Returns the preset's card, or for the name of a kind, a stand-in that is enough to choose columns."""
     if isinstance(preset, str) and preset in KINDS and preset not in presets():
         traits = KINDS[preset]
         return Card(preset, preset, 1, traits.rate_range, traits.unit, channels=traits.axes or 1)
     return find_preset(preset).card
 
 
-def load_source(path: str | os.PathLike[str]) -> Source:
+def load_source(path: str | os.PathLike[str]) -> SourceFile:
     file = formats.main_file(Path(path).expanduser())
     module = formats.module_for(file)
     try:
-        source: Source = module.load(file)
+        source: SourceFile = module.load(file)
     except (InputError, PermissionError, MemoryError):
         raise
     except Exception as error:
@@ -51,7 +51,7 @@ def load_source(path: str | os.PathLike[str]) -> Source:
 
 
 def _timing(stamps: NDArray[np.float64], signal: NDArray[Any]) -> Timing:
-    """Some loggers give each sensor rows of its own. Then the empty rows are not lost samples."""
+    """Finds the timing. Where each sensor has rows of its own, the empty rows are not lost samples."""
     filled = np.isfinite(signal).any(axis=1)
     rows = np.flatnonzero(filled)
     if not 1 < len(rows) < 0.7 * len(filled) or np.mean(np.diff(rows) > 1) < 0.3:
@@ -69,7 +69,7 @@ def _is_iq_pair(chosen: Sequence[Column], card: Card | None, is_requested: bool)
 
 
 def recording_from(
-    source: Source,
+    source: SourceFile,
     card: Card | None,
     sample_rate: float | None = None,
     unit: Unit = None,
@@ -133,13 +133,23 @@ def read(
     unit: Unit = None,
     columns: Wanted | None = None,
 ) -> Recording:
-    """A recording from a text table or a WFDB, EDF, WAV, .npy, .mat or SigMF file.
+    """Reads a recording from a text table or a WFDB, EDF, WAV, .npy, .mat or SigMF file.
 
     Args:
+        path: the file, or the name of a WFDB record.
         preset: a preset, or "ecg", "gyro" or "chirp", whose columns to choose. Without it, every signal.
         sample_rate: in Hz, in place of the file's. If neither gives one, the recording's is None.
         unit: in place of the file's: "deg/s", or the size of one count, such as "1/131 deg/s".
         columns: names, or numbers counted from 1, in place of the automatic choice.
+
+    Returns:
+        A `Recording`, whose `signal` is (samples, columns).
+
+    Raises:
+        InputError: if the file cannot be read, or it is not clear which columns hold the signal.
+
+    Example:
+        >>> recording = dz.read("log.csv", "gyro", unit="deg/s")
     """
     card = None if preset is None else card_for(preset)
     return recording_from(load_source(path), card, sample_rate, unit, columns)

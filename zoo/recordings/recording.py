@@ -13,36 +13,44 @@ from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
 from ..errors import InputError, argument
 from ..units import M_PER_S2, Unit, scale_to_model
-from .source import Gap, Replaced, Source
+from .source import Gap, Replaced, SourceFile
 
 
-def _advance(progress: Callable[[float], None], share: float, done: float) -> None:
-    progress(share * done)
+def _advance(progress: Callable[[float], None], fraction: float, done: float) -> None:
+    progress(fraction * done)
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """The samples that `dz.read` chose from a file, with their rate, units and gaps.
+
+    It remembers the rest of the file for `dz.write`, and can be pickled. NaN marks a missing sample.
+
+    Example:
+        >>> dz.write("clean.csv", dz.read("noisy.csv", "ecg").denoise("ecg"))
+    """
+
     signal: NDArray[Any]  # (samples, columns), with NaN for missing samples
     sample_rate: float | None  # in Hz
     columns: list[str]
     units: list[Unit]  # one for each column
     gaps: list[Gap] = field(default_factory=list)
     lost_samples: int = 0  # in gaps that are short enough to bridge; they have no rows
-    rate_from: str | None = None
+    rate_from: str | None = None  # where the rate was found
     time_s: NDArray[np.float64] | None = field(default=None, repr=False)  # from the first timestamp
     slots: NDArray[np.intp] | None = field(default=None, repr=False)  # see `Timing`
     doubt: str | None = None  # why it would be wrong to clean these rows as they are
-    source: Source | None = field(default=None, repr=False)
+    source: SourceFile | None = field(default=None, repr=False)
     positions: list[int] = field(default_factory=list, repr=False)  # in the source; I and Q count as two
 
     @property
     def unit(self) -> Unit:
-        """The unit that the columns share, if they do."""
+        """The unit of all the columns, or None if it is unknown or they differ."""
         return self.units[0] if len(set(self.units)) == 1 else None
 
     @property
     def unit_names(self) -> list[str]:
-        """For labels. Empty where the unit is unknown, or is the size of a count."""
+        """Each column's unit for a label: empty where it is unknown, or is the size of a count."""
         return [
             unit if isinstance(unit, str) and unit[:1] not in "0123456789." else "" for unit in self.units
         ]
@@ -52,7 +60,7 @@ class Recording:
         return str(self.source.path) if self.source else "The signal"
 
     def with_signal(self, signal: ArrayLike) -> "Recording":
-        """The same recording with other samples, for `write`."""
+        """Returns a copy with other samples of the same shape, for `dz.write`."""
         array = np.asarray(signal)
         array = array[:, None] if array.ndim == 1 else array
         if array.shape != self.signal.shape or array.dtype.kind not in ("iuf" + self.signal.dtype.kind):
@@ -82,7 +90,7 @@ class Recording:
         return self.sample_rate
 
     def _scales(self, card: Card) -> NDArray[np.float64]:
-        """What brings each column to the card's unit. Columns past the gyroscope's are an accelerometer's."""
+        """Returns each column's factor to the card's unit. After a gyroscope's come an accelerometer's."""
         rates = self.units[:GYRO_AXES] if card.has_accelerometer else self.units
         if not card.traits.is_scale_free and any(
             unit is None or unit in ("counts", *M_PER_S2) for unit in rates
@@ -105,7 +113,7 @@ class Recording:
         return np.array(scales)
 
     def check(self, card: Card) -> None:
-        """Raises what would stop `denoise`."""
+        """Raises the `InputError` that would stop `denoise` with this card, if there is one."""
         from ..runtime.checks import checked_rate
 
         if self.doubt:
@@ -130,7 +138,7 @@ class Recording:
         self._scales(card)
 
     def stretches(self, card: Card) -> Iterator[tuple[slice, Any, NDArray[Any]]]:
-        """Between gaps: the rows, their places on an even grid, and the grid's samples in the card's unit."""
+        """Yields each part between gaps: its rows, their places on an even grid, and the grid's samples."""
         scales = self._scales(card)
         for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(self.signal)]):
             samples = (
@@ -151,7 +159,17 @@ class Recording:
         threads: int | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> "Recording":
-        """The clean recording. Stretches between gaps are cleaned apart. See `dz.denoise` for the options."""
+        """Cleans the recording. The parts between long gaps are cleaned separately.
+
+        Args:
+            preset, threads, progress: as for `dz.denoise`.
+
+        Returns:
+            A recording with the clean samples, in the same shape and units.
+
+        Raises:
+            InputError: if the rate, unit or columns are unknown, or do not suit the preset.
+        """
         from ..runtime.offline import denoise
 
         card = find_preset(preset).card
@@ -161,8 +179,8 @@ class Recording:
         groups = card.column_groups(clean.shape[1])
         for rows, slots, noisy in self.stretches(card):
             for part in groups:
-                share = (rows.stop - rows.start) / len(clean) / len(groups)
-                advance = partial(_advance, progress, share) if progress else None
+                fraction = (rows.stop - rows.start) / len(clean) / len(groups)
+                advance = partial(_advance, progress, fraction) if progress else None
                 result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
                 clean[rows, part] = result[slots] / scales[part]
         clean[~np.isfinite(self.signal)] = np.nan

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .source import Gap
 
 Times = NDArray[np.float64]
-Rows = NDArray[np.intp]
+Indices = NDArray[np.intp]
 LONGEST_PACKET_S = 2.5  # no device holds its samples back for longer as a rule
 LONG_GAP_S, LONG_GAP_SAMPLES = 0.5, 2000  # from either on, a recording is split rather than bridged
 LONGEST_CATCH_UP = 5000  # in stamps
@@ -27,20 +27,20 @@ class Timing:
     rate: float | None = None
     gaps: list[Gap] = field(default_factory=list)
     # Each row's place on an even grid, which has room for samples lost in short gaps. None: its own number.
-    slots: Rows | None = None
+    slots: Indices | None = None
     lost: int = 0
     doubt: str | None = None
 
 
-def _distinct(stamps: Times) -> tuple[Rows, Times, bool]:
-    """The rows at which the stamp changes, their stamps, and whether most rows repeat the one before."""
+def _distinct(stamps: Times) -> tuple[Indices, Times, bool]:
+    """Returns the rows at which the stamp changes, their stamps, and whether most rows repeat a stamp."""
     rows = np.flatnonzero(np.isfinite(stamps))
     times = stamps[rows]
     if len(times) > 2 and (np.diff(times) < 0).any():
         # A stamp that is out of order, between two that are in order, is garbled.
         before, own, after = times[:-2], times[1:-1], times[2:]
-        is_sound = np.r_[True, (before > after) | ((before <= own) & (own <= after)), True]
-        rows, times = rows[is_sound], times[is_sound]
+        is_in_order = np.r_[True, (before > after) | ((before <= own) & (own <= after)), True]
+        rows, times = rows[is_in_order], times[is_in_order]
     is_new = np.diff(times, prepend=np.nan) != 0
     is_coarse = bool(len(times) and is_new.mean() < 0.5)
     if is_coarse:
@@ -49,21 +49,21 @@ def _distinct(stamps: Times) -> tuple[Rows, Times, bool]:
 
 
 def _usual_pause(steps: Times) -> float:
-    """The step in which most of the time passes: one sample's, or one packet's if they come in bursts."""
+    """Returns the step in which most time passes: one sample's, or one packet's if they come in bursts."""
     steps = np.sort(steps[: 1 << 20])
     pause = steps[np.searchsorted(np.cumsum(steps), steps.sum() / 2)]
     return float(min(pause, steps[-min(5, (len(steps) + 1) // 2)]))
 
 
 def _doubles_are_rounding(steps: Times, pause: float) -> bool:
-    """At 950 Hz in whole milliseconds, every 19th step is double, though nothing is lost."""
+    """Tells whether double steps are rounding: at 950 Hz in whole milliseconds, every 19th is double."""
     spacings = np.diff(np.flatnonzero(np.abs(steps / pause - 2) < 0.1))
     is_tick = abs(math.remainder(math.log10(pause), 1)) < 0.001 or abs(pause / WINDOWS_TICK_S - 1) < 0.05
     return bool(is_tick and len(spacings) > 3 and np.mean(np.abs(spacings - np.median(spacings)) <= 1) > 0.8)
 
 
-def _jumps(rows: Rows, times: Times) -> NDArray[np.bool_] | None:
-    """Which steps lose time for good. After a mere stall, the stamps that follow catch up."""
+def _jumps(rows: Indices, times: Times) -> NDArray[np.bool_] | None:
+    """Marks the steps at which time is lost. After a mere stall, the stamps that follow catch up."""
     steps, counts = np.diff(times), np.diff(rows)
     if not (forward := steps > 0).any():
         return None
@@ -90,8 +90,8 @@ def _jumps(rows: Rows, times: Times) -> NDArray[np.bool_] | None:
     return long | backward
 
 
-def _slope(rows: Rows, times: Times, jumps: NDArray[np.bool_]) -> float:
-    """Seconds a row: the one slope that best fits all the stretches between jumps."""
+def _slope(rows: Indices, times: Times, jumps: NDArray[np.bool_]) -> float:
+    """Returns the seconds per row: the one slope that best fits all the stretches between jumps."""
     stretch, slope = np.r_[0, np.cumsum(jumps)], 0.0
     for _ in range(3):
         starts = np.flatnonzero(np.diff(stretch, prepend=-1))
@@ -109,7 +109,7 @@ def _slope(rows: Rows, times: Times, jumps: NDArray[np.bool_]) -> float:
     return slope
 
 
-def _rate_change(rows: Rows, times: Times, is_gap: NDArray[np.bool_]) -> str | None:
+def _rate_change(rows: Indices, times: Times, is_gap: NDArray[np.bool_]) -> str | None:
     elapsed = np.r_[0, np.cumsum(np.where(is_gap, 0, np.diff(times)))]
     parts = int(min(elapsed[-1] / 4, len(rows) / 100, 8))
     if parts < 2:
@@ -122,7 +122,7 @@ def _rate_change(rows: Rows, times: Times, is_gap: NDArray[np.bool_]) -> str | N
 
 
 def timing_of(stamps: Times) -> Timing:
-    """`stamps` are in seconds, with NaN for rows that have none. The rate is None if they are too few."""
+    """Finds the rate and gaps of stamps in seconds, NaN where a row has none. Too few give no rate."""
     rows, times, is_coarse = _distinct(stamps)
     if len(rows) < (4 if is_coarse else 2) or (jumps := _jumps(rows, times)) is None:
         return Timing()

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError, argument
 from ..units import M_PER_S2, RAD_PER_S, VOLTS
 from . import names
-from .source import Column, Source
+from .source import Column, SourceFile
 from .time_column import counts_or_times
 
 Wanted = str | Sequence[str | int]
@@ -19,7 +19,7 @@ MOST_LISTED = 40
 class AmbiguousColumns(InputError):
     """Raised when several columns could hold the signal. `candidates` has their names by number, from 1."""
 
-    def __init__(self, source: Source, candidates: Sequence[Column], what: str, count: int = 1) -> None:
+    def __init__(self, source: SourceFile, candidates: Sequence[Column], what: str, count: int = 1) -> None:
         self.candidates = {source.columns.index(column) + 1: column.name for column in candidates}
         example = ",".join(map(str, list(self.candidates)[:count]))
         super().__init__(
@@ -30,39 +30,39 @@ class AmbiguousColumns(InputError):
         )
 
 
-def _listed(source: Source, columns: Sequence[Column]) -> str:
+def _listed(source: SourceFile, columns: Sequence[Column]) -> str:
     listed = ", ".join(f"{source.columns.index(c) + 1} ({c.name!r})" for c in columns[:MOST_LISTED])
     return listed + (", ..." if len(columns) > MOST_LISTED else "")
 
 
-def _says(column: Column, *patterns: re.Pattern[str]) -> bool:
+def _name_matches(column: Column, *patterns: re.Pattern[str]) -> bool:
     parts = [column.name if column.is_named else "", column.sensor]
     return any(pattern.search(names.words(part)) for pattern in patterns for part in parts)
 
 
-def _lively(columns: list[Column]) -> list[Column]:
-    """Without flags, unused inputs and nearly empty columns, unless there is nothing else."""
+def _varying(columns: list[Column]) -> list[Column]:
+    """Leaves out flags, unused inputs and nearly empty columns, unless there is nothing else."""
 
-    def is_lively(column: Column) -> bool:
+    def varies(column: Column) -> bool:
         values = column.values[np.isfinite(column.values)]
         return len(values) > len(column.values) / 10 and bool(
             ((values != values.min()) & (values != values.max())).any()
         )
 
-    return list(filter(is_lively, columns)) or columns if len(columns) > 1 else columns
+    return list(filter(varies, columns)) or columns if len(columns) > 1 else columns
 
 
 def _unclaimed(columns: list[Column], units: Sequence[str]) -> list[Column]:
-    """Those that neither name nor unit gives to another sensor."""
+    """Leaves out the columns whose name or unit is another sensor's."""
     foreign = {*VOLTS, *RAD_PER_S, *M_PER_S2, "mmHg", "µT"} - set(units)
     others = (names.OTHER_SENSOR, names.ECG, names.GYRO, names.SHORT_GYRO, names.ACCELERATION)
-    return _lively([c for c in columns if not _says(c, *others) and c.unit not in foreign])
+    return _varying([c for c in columns if not _name_matches(c, *others) and c.unit not in foreign])
 
 
-def _ecg(source: Source, signals: list[Column], channels: int) -> list[Column]:
-    if named := [c for c in signals if _says(c, names.ECG) and c.unit not in (*M_PER_S2, *RAD_PER_S)]:
+def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
+    if named := [c for c in signals if _name_matches(c, names.ECG) and c.unit not in (*M_PER_S2, *RAD_PER_S)]:
         # The device itself may be called ECG, as in "ECG_Accel_X".
-        return [c for c in named if not _says(c, names.OTHER_SENSOR, names.GYRO)] or named
+        return [c for c in named if not _name_matches(c, names.OTHER_SENSOR, names.GYRO)] or named
     rest = _unclaimed(signals, VOLTS)
     # A general-purpose amplifier's inputs are all in volts, whatever is wired to them.
     in_volts = [c for c in rest if c.unit in VOLTS and "exg" not in c.name.lower()]
@@ -72,7 +72,7 @@ def _ecg(source: Source, signals: list[Column], channels: int) -> list[Column]:
 
 
 def _triples(columns: list[Column]) -> list[list[Column]]:
-    """Sets of three that differ only in their axis, each in x, y, z order."""
+    """Finds sets of three columns that differ only in their axis, each in x, y, z order."""
     groups: dict[tuple[str, str | None], list[tuple[int | None, Column]]] = {}
     for column in columns:
         axis, group = names.axis_and_group(column.name)
@@ -84,11 +84,11 @@ def _triples(columns: list[Column]) -> list[list[Column]]:
     ]
 
 
-def _gyro(source: Source, signals: list[Column], channels: int) -> list[Column]:
+def _gyro(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
     named = [
         c
         for c in signals
-        if c.unit in RAD_PER_S or (_says(c, names.GYRO, names.SHORT_GYRO) and c.unit not in M_PER_S2)
+        if c.unit in RAD_PER_S or (_name_matches(c, names.GYRO, names.SHORT_GYRO) and c.unit not in M_PER_S2)
     ]
     rest = named or _unclaimed(signals, list(RAD_PER_S))
     triples = _triples(rest)
@@ -104,32 +104,34 @@ def _gyro(source: Source, signals: list[Column], channels: int) -> list[Column]:
     if channels <= 3:
         return chosen
     others = [c for c in signals if c not in chosen]
-    accelerometers = _triples([c for c in others if c.unit in M_PER_S2 or _says(c, names.ACCELERATION)])
+    accelerometers = _triples(
+        [c for c in others if c.unit in M_PER_S2 or _name_matches(c, names.ACCELERATION)]
+    )
     if len(accelerometers) != 1:
         raise AmbiguousColumns(source, chosen + others, "the gyroscope and then the accelerometer", channels)
     return chosen + accelerometers[0]
 
 
-def _chirp(source: Source, signals: list[Column], channels: int) -> list[Column]:
+def _chirp(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
     if whole := [c for c in signals if np.iscomplexobj(c.first_rows)]:
         return whole
-    parts = [[c for c in signals if _says(c, part)] for part in (names.IN_PHASE, names.QUADRATURE)]
+    parts = [[c for c in signals if _name_matches(c, part)] for part in (names.IN_PHASE, names.QUADRATURE)]
     if [len(part) for part in parts] == [1, 1] and parts[0] != parts[1]:
         return parts[0] + parts[1]
-    rest = _lively(signals)
+    rest = _varying(signals)
     if len(rest) == 1 or source.is_array:
         return rest
     raise AmbiguousColumns(source, rest, "the signal, or its I and Q", 2)
 
 
-CHOOSERS: dict[str | None, Callable[[Source, list[Column], int], list[Column]]] = {
+CHOOSERS: dict[str | None, Callable[[SourceFile, list[Column], int], list[Column]]] = {
     "ecg": _ecg,
     "gyro": _gyro,
     "chirp": _chirp,
 }
 
 
-def _requested(source: Source, wanted: Wanted) -> list[Column]:
+def _requested(source: SourceFile, wanted: Wanted) -> list[Column]:
     if isinstance(wanted, str):
         is_one_name = any(column.name == wanted for column in source.columns)
         wanted = [wanted] if is_one_name else next(csv.reader([names.plain(wanted)], skipinitialspace=True))
@@ -154,16 +156,18 @@ def _requested(source: Source, wanted: Wanted) -> list[Column]:
     return chosen
 
 
-def choose_columns(source: Source, kind: str | None, channels: int, wanted: Wanted | None) -> list[Column]:
-    """The `wanted` columns, or else those of this kind, or with no kind, every signal."""
+def choose_columns(
+    source: SourceFile, kind: str | None, channels: int, wanted: Wanted | None
+) -> list[Column]:
+    """Returns the `wanted` columns, or else those of this kind, or with no kind, every signal."""
     if wanted is not None:
         return _requested(source, wanted)
     numeric = [c for c in source.columns if c.holds == "numbers"]
     if not numeric:
         raise InputError(f"{source.path} has no column of numbers, only {_listed(source, source.columns)}.")
-    signals = [c for c in numeric if c.unit in RAD_PER_S or not _says(c, names.DERIVED)]
+    signals = [c for c in numeric if c.unit in RAD_PER_S or not _name_matches(c, names.DERIVED)]
     if source.may_hold_time:
         signals = [c for c in signals if not counts_or_times(c, is_alone=len(source.columns) == 1)]
     if not signals:
         raise AmbiguousColumns(source, numeric, "a signal, as all look like times, counters or summaries")
-    return CHOOSERS[kind](source, signals, channels) if kind in CHOOSERS else _lively(signals)
+    return CHOOSERS[kind](source, signals, channels) if kind in CHOOSERS else _varying(signals)

@@ -47,7 +47,7 @@ def _no_gaps(rows: int) -> list[Gap]:
 
 
 @dataclass
-class Source:
+class SourceFile:
     """A parsed file. Its functions must not be lambdas or closures, so that a recording can be pickled."""
 
     path: Path

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..units import RAD_PER_S, SECONDS, VOLTS
 from . import names
-from .source import Column, Source
+from .source import Column, SourceFile
 
 Stamps = NDArray[np.float64]
 TICKS_S = (1.0, 1e-3, 1e-6, 1e-9)
@@ -27,14 +27,14 @@ def _finite(column: Column) -> Stamps:
 
 
 def _direction(values: Stamps) -> int:
-    """1 if the values climb all the way, -1 if they fall, else 0. A few wraps and restarts are allowed."""
+    """Returns 1 if the values rise throughout, -1 if they fall, else 0. A few restarts are allowed."""
     moves = np.sign(np.diff(values))
     moves = moves[moves != 0]
     return int(np.sign(moves.mean())) if len(moves) and abs(moves.mean()) > 0.8 else 0
 
 
 def _is_named_as(pattern: re.Pattern[str], column: Column) -> bool:
-    """Where a name also says ECG or gyroscope, as "ecg_time" and "id82_ECG" do, the values decide."""
+    """Tells whether the name matches. For a name such as "ecg_time", the values must also be a ramp."""
     text = names.words(column.description)
     is_signal = names.ECG.search(text) or names.GYRO.search(text) or column.unit in (*VOLTS, *RAD_PER_S)
     return bool(pattern.search(text)) and (not is_signal or _is_ramp(_finite(column)))
@@ -62,7 +62,7 @@ def counts_or_times(column: Column, is_alone: bool) -> bool:
 
 
 def _rough_step(stamps: Stamps) -> float:
-    """Within a factor of two or so. A long lag sees past bursts and rounding; a low quantile, past gaps."""
+    """Estimates the step to a factor of two. A long lag sees past bursts, and a low quantile past gaps."""
     rows = np.flatnonzero(np.isfinite(stamps[: 1 << 16]))
     lag = int(np.clip(len(rows) // 8, 1, 2048))
     steps = (stamps[rows[lag:]] - stamps[rows[:-lag]]) / (rows[lag:] - rows[:-lag])
@@ -71,7 +71,7 @@ def _rough_step(stamps: Stamps) -> float:
 
 
 def _tick_s(column: Column, stated_rate: float | None) -> float | None:
-    """The column's unit in seconds, or None if it may as well be a counter."""
+    """Returns the column's unit in seconds, or None if it could as well be a counter."""
     if column.holds == "clock" or column.unit in SECONDS:
         return 1.0 if column.holds == "clock" else SECONDS[column.unit or ""]
     values, step = _finite(column), _rough_step(column.first_rows.astype(np.float64))
@@ -122,8 +122,8 @@ def _unevenness(column: Column) -> float:
     return round(float(np.minimum(np.abs(steps / usual - 1), 1).mean()), 2) if usual > 0 else 2
 
 
-def find_clock(source: Source, signals: Sequence[Column]) -> tuple[Column, Stamps] | None:
-    """The time column and its values in seconds. Of several, the steadiest: a sensor's, not its phone's."""
+def find_clock(source: SourceFile, signals: Sequence[Column]) -> tuple[Column, Stamps] | None:
+    """Returns the time column and its values in seconds. Of several, it picks the steadiest."""
     found: list[tuple[float, bool, int, Column, float]] = []
     for column in source.columns if source.may_hold_time else ():
         if column in signals or column.holds == "text" or np.iscomplexobj(column.first_rows):

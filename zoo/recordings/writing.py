@@ -1,4 +1,4 @@
-"""`dz.write`."""
+"""Writes a `Recording` or an array to a file."""
 
 import os
 from pathlib import Path
@@ -44,12 +44,25 @@ def write(
     unit: str | None = None,
     overwrite: bool = False,
 ) -> Notes:
-    """Writes a recording, or an array with its `sample_rate` and `unit`, in the format that `path` names.
+    """Writes a recording or an array to a file, whole or not at all.
 
-    In the format that it was read from, all but its chosen columns stay as they were.
+    In the format that a recording was read from, everything but its chosen columns stays as it was.
+
+    Args:
+        path: its ending names the format: .csv, .tsv, .txt, .hea, .edf, .bdf, .wav, .npy or .sigmf-meta.
+        recording: from `dz.read`, or an array, (samples,) or (samples, columns).
+        sample_rate: an array's, in Hz.
+        unit: an array's, such as "mV".
+        overwrite: whether to replace an existing file.
 
     Returns:
         Sentences on anything that had to change, such as a wider sample format. Usually none.
+
+    Raises:
+        InputError: if the file exists, or its format cannot hold the samples.
+
+    Example:
+        >>> dz.write("clean.edf", clean, sample_rate=250, unit="mV")
     """
     if not isinstance(recording, Recording):
         recording = _from_array(recording, sample_rate, unit)

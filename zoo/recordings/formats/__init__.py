@@ -1,6 +1,6 @@
 """Which module reads and writes which files. A module, and so its library, is imported on first use.
 
-Each has `load(path) -> Source`, and unless it is read only, `create(path, recording) -> Notes`.
+Each has `load(path) -> SourceFile`, and unless it is read only, `create(path, recording) -> Notes`.
 """
 
 from importlib import import_module
@@ -27,7 +27,7 @@ WRITABLE = ", ".join(suffix for suffix in MODULES if suffix not in (*READ_ONLY, 
 
 
 def header_beside(path: Path) -> Path | None:
-    """The header of the WFDB record or SigMF recording of which `path` is the name or a part."""
+    """Finds the header of the WFDB or SigMF recording that `path` names or is a part of."""
     if path.suffix.lower() == ".sigmf-data":
         return path.with_suffix(".sigmf-meta")
     stems = [] if path.is_file() else [path.name]
@@ -64,7 +64,7 @@ def are_alike(one: Path, other: Path) -> bool:
 
 
 def output_file(path: Path, source: Path | None) -> Path:
-    """The main file of what is written when `path` is asked for."""
+    """Returns the main file of what is written when `path` is asked for."""
     suffix, own = path.suffix.lower(), source.suffix.lower() if source else None
     if suffix == ".sigmf-data":
         return path.with_suffix(".sigmf-meta")

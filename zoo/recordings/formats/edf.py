@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...units import known_unit
 from .. import names
 from ..recording import Recording
-from ..source import Column, Gap, Notes, Replaced, Source
+from ..source import Column, Gap, Notes, Replaced, SourceFile
 from .sample_encoding import fitted, real_columns, refuse_missing
 
 NAME = "EDF"
@@ -29,7 +29,7 @@ def _parsed(content: bytes) -> Any:
 
 
 def _gaps(edf: Any, rows: int) -> list[Gap]:
-    """In EDF+D, each data record's first annotation says when it starts."""
+    """Finds the gaps of an EDF+D file, in which each data record's first annotation is its start time."""
     if not edf.reserved.endswith("+D"):
         return []
     # edfio says whether there are gaps, but has no public way to say where.
@@ -50,15 +50,15 @@ def _save(content: bytes, path: Path, replaced: Replaced) -> Notes:
             signal.update_data(values)
             notes.append(f"The physical range of {names.plain(signal.label)} is changed to hold the samples.")
         else:
-            share = (fit - signal.physical_min) / (signal.physical_max - signal.physical_min)
+            fraction = (fit - signal.physical_min) / (signal.physical_max - signal.physical_min)
             signal.digital[:] = np.round(
-                signal.digital_min + share * (signal.digital_max - signal.digital_min)
+                signal.digital_min + fraction * (signal.digital_max - signal.digital_min)
             )
     edf.write(path)
     return notes
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     content = path.read_bytes()
     edf, promised = _parsed(content), int(content[RECORD_COUNT])
     if promised > edf.num_data_records:
@@ -74,11 +74,11 @@ def load(path: Path) -> Source:
         )
         for number, signal in enumerate(edf.signals, 1)
     ]
-    return Source(path, columns, partial(_save, content), partial(_gaps, edf))
+    return SourceFile(path, columns, partial(_save, content), partial(_gaps, edf))
 
 
 def _record_shape(samples: int, rate: float) -> tuple[int, float]:
-    """Samples and seconds a record. Records must fill the file, and their duration has eight characters."""
+    """Picks a record's samples and seconds. Records must fill the file, and a duration has 8 characters."""
     small = [n for n in range(1, math.isqrt(samples) + 1) if samples % n == 0]
     shapes = [(n, float(f"{n / rate:.8f}"[:8])) for n in {*small, *(samples // n for n in small)}]
     shapes = [(n, seconds) for n, seconds in shapes if seconds >= 1e-4]

@@ -12,7 +12,7 @@ from scipy.io import loadmat
 from ...errors import InputError
 from ...units import known_unit
 from .. import names
-from ..source import Column, Source
+from ..source import Column, SourceFile
 from .npy import time_first
 
 NAME = "a MATLAB file"
@@ -27,7 +27,7 @@ def _variables(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield names.plain(prefix + name), np.asarray(value)
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     try:
         variables = dict(_variables(loadmat(path, simplify_cells=True)))
     except NotImplementedError:
@@ -47,4 +47,4 @@ def load(path: Path) -> Source:
                 label = f"{name} {number}" if table.shape[1] > 1 else name
                 is_named = table.shape[1] == 1 or not names.words(name).endswith(("data", "val", "x"))
                 columns.append(Column(label, partial(np.asarray, values), own, rate, is_named=is_named))
-    return Source(path, columns, None, is_array=len(arrays) == 1, may_hold_time=True)
+    return SourceFile(path, columns, None, is_array=len(arrays) == 1, may_hold_time=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from .. import names
 from ..recording import Recording
-from ..source import Column, Notes, Replaced, Source
+from ..source import Column, Notes, Replaced, SourceFile
 from .sample_encoding import fitted
 
 NAME = "a NumPy array of numbers"
@@ -18,7 +18,7 @@ MOST_COLUMNS = 1024
 
 
 def time_first(array: NDArray[Any], path: Path) -> NDArray[Any]:
-    """A view of shape (samples, columns). Files do not say which axis is time, so it is the longer."""
+    """Returns a view of shape (samples, columns), taking the longer axis for time."""
     table = np.atleast_2d(array.squeeze())
     table = table.T if table.shape[0] < table.shape[1] else table
     if table.ndim > 2 or table.shape[1] > MOST_COLUMNS:
@@ -33,7 +33,7 @@ def _parts(array: NDArray[Any], path: Path) -> list[NDArray[Any]]:
 
 
 def _save(array: NDArray[Any], source: Path, path: Path, replaced: Replaced) -> Notes:
-    """Integers become floats, unless that would round another column, such as nanosecond stamps."""
+    """Saves the array. Integers become floats, unless that would round a column such as nanosecond stamps."""
     wider: np.dtype[Any] = np.dtype(np.float64 if array.dtype.kind in "iu" else array.dtype)
     if fields := array.dtype.names:
         types = [
@@ -58,7 +58,7 @@ def _save(array: NDArray[Any], source: Path, path: Path, replaced: Replaced) -> 
     return []
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     array = np.load(path, allow_pickle=False)
     if not array.size or (not array.dtype.names and array.dtype.kind not in "iufc"):
         raise InputError(f"{path} holds no numbers: its type is {array.dtype} and its shape {array.shape}.")
@@ -70,7 +70,7 @@ def load(path: Path) -> Source:
         column.holds = "numbers" if values.dtype.kind in "iufc" else "text"
         columns.append(column)
     is_array = not array.dtype.names
-    return Source(path, columns, partial(_save, array, path), is_array=is_array, may_hold_time=True)
+    return SourceFile(path, columns, partial(_save, array, path), is_array=is_array, may_hold_time=True)
 
 
 def create(path: Path, recording: Recording) -> Notes:

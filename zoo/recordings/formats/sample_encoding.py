@@ -10,7 +10,7 @@ from ..recording import Recording
 
 
 def fitted(new: NDArray[Any], old: NDArray[Any], low: float, high: float) -> NDArray[Any] | None:
-    """`new`, on the baseline of `old` if it fits only there, as in an unsigned format. None if neither."""
+    """Returns `new` if it lies in range, or moved to the baseline of `old` if it does there, or else None."""
     known = np.isfinite(new) & np.isfinite(old)
     least, most = np.nanmin(new, initial=np.inf), np.nanmax(new, initial=-np.inf)
     if low <= least and most <= high:
@@ -26,7 +26,7 @@ def fitted(new: NDArray[Any], old: NDArray[Any], low: float, high: float) -> NDA
 
 
 def real_columns(recording: Recording) -> list[tuple[str, str, NDArray[np.float64]]]:
-    """Name, unit and samples of each column, with I and Q apart, for formats without complex numbers."""
+    """Returns each column's name, unit and samples, with I and Q apart, for formats of real numbers."""
     parts = {" I": np.real, " Q": np.imag} if np.iscomplexobj(recording.signal) else {"": np.real}
     columns = []
     for name, unit, values in zip(recording.columns, recording.unit_names, recording.signal.T, strict=True):

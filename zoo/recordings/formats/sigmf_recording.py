@@ -1,4 +1,4 @@
-"""SigMF recordings and archives. Integer samples are shares of full scale."""
+"""SigMF recordings and archives. Integer samples are fractions of full scale."""
 
 import copy
 import io
@@ -13,14 +13,14 @@ from sigmf import sigmffile
 
 from ...errors import InputError
 from ..recording import Recording
-from ..source import Column, Gap, Notes, Replaced, Source
+from ..source import Column, Gap, Notes, Replaced, SourceFile
 
 NAME = "SigMF"
 DATATYPE, RATE, HEADER_BYTES = "core:datatype", "core:sample_rate", "core:header_bytes"
 
 
 def _encoded(table: NDArray[Any], datatype: str) -> bytes | None:
-    """None if an integer type cannot hold the samples."""
+    """Encodes the samples, or returns None if an integer type cannot hold them."""
     info = sigmffile.dtype_info(datatype)
     parts = np.stack([table.real, table.imag], axis=-1) if info["is_complex"] else table
     if info["is_fixedpoint"]:
@@ -56,11 +56,11 @@ def _save(table: NDArray[Any], metadata: dict[str, Any], path: Path, replaced: R
 
 
 def _gaps(starts: list[int], rows: int) -> list[Gap]:
-    """A new capture marks a break in time or a change of tuning."""
+    """Returns a gap at each new capture, which marks a break in time or a change of tuning."""
     return [Gap(start) for start in sorted(set(starts)) if 0 < start < rows]
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     with warnings.catch_warnings(action="ignore"):
         handle = sigmffile.fromfile(path)
     fields, captures = handle.get_global_info(), handle.get_captures()
@@ -76,7 +76,7 @@ def load(path: Path) -> Source:
     ]
     metadata = {"global": fields, "captures": captures, "annotations": handle.get_annotations()}
     starts = [capture["core:sample_start"] - fields.get("core:offset", 0) for capture in captures]
-    return Source(path, columns, partial(_save, table, metadata), partial(_gaps, starts), is_array=True)
+    return SourceFile(path, columns, partial(_save, table, metadata), partial(_gaps, starts), is_array=True)
 
 
 def create(path: Path, recording: Recording) -> Notes:

@@ -1,4 +1,4 @@
-"""WAV files. Samples are shares of full scale."""
+"""WAV files. Samples are fractions of full scale."""
 
 import io
 from functools import partial
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ..recording import Recording
-from ..source import Column, Notes, Replaced, Source
+from ..source import Column, Notes, Replaced, SourceFile
 from .sample_encoding import fitted, real_columns
 
 NAME = "WAV"
@@ -20,7 +20,7 @@ MOST_RATE_ERROR = 1e-4
 
 
 def _with_samples(original: bytes, samples: bytes) -> bytes | None:
-    """The file with its samples swapped. libsndfile would drop its cue points and other chunks."""
+    """Swaps the samples within a file's bytes. libsndfile would drop its cue points and other chunks."""
     at = 12
     while original[:4] == b"RIFF" and at + 8 <= len(original):
         if original[at : at + 4] == b"data":
@@ -52,7 +52,7 @@ def _save(original: bytes, table: NDArray[Any], info: Any, path: Path, replaced:
     return []
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     original = path.read_bytes()
     info = soundfile.info(io.BytesIO(original))
     table, rate = soundfile.read(io.BytesIO(original), always_2d=True)
@@ -62,7 +62,7 @@ def load(path: Path) -> Source:
     ]
     if len(columns) == 2:  # as software radios write them
         columns[0].sensor, columns[1].sensor = "real", "imaginary"
-    return Source(path, columns, partial(_save, original, table, info), is_array=True)
+    return SourceFile(path, columns, partial(_save, original, table, info), is_array=True)
 
 
 def create(path: Path, recording: Recording) -> Notes:

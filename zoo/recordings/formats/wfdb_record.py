@@ -17,7 +17,7 @@ from ...errors import InputError
 from ...units import known_unit
 from .. import formats, names
 from ..recording import Recording
-from ..source import Column, Notes, Replaced, Source
+from ..source import Column, Notes, Replaced, SourceFile
 from .sample_encoding import real_columns
 
 NAME = "a WFDB record"
@@ -32,7 +32,7 @@ class Signal:
     name: str
     unit: str
     values: NDArray[np.float64]
-    gain: float | None = None  # counts a unit. None: whatever fills 16 bits
+    gain: float | None = None  # counts per unit. None: whatever fills 16 bits
     baseline: int = 0
     per_frame: int = 1
     resolution: int = 0
@@ -44,14 +44,14 @@ class Signal:
 
 
 def _header_lines(path: Path) -> tuple[list[list[str]], list[str]]:
-    """The fields of each line, and the comment lines."""
+    """Returns the fields of each line of a header, and its comment lines."""
     lines = [line.strip("\ufeff \t") for line in path.read_text(**HEADER_TEXT).splitlines()]
     fields = [line.split(maxsplit=8) for line in lines if line and not line.startswith("#")]
     return fields, [line for line in lines if line.startswith("#")]
 
 
 def _copy_for_wfdb(header: Path, folder: Path, name: str, is_segment: bool = False) -> None:
-    """wfdb fails on some challenge headers' dates, reads "µV" as "V", and takes paths for patterns."""
+    """Copies a record in a form that wfdb reads right. It fails on odd dates and paths, and drops a "µ"."""
     if not header.is_file():
         raise InputError(f"The segment {header} is missing. Copy the whole record.")
     (first, *lines), _ = _header_lines(header)
@@ -83,7 +83,7 @@ def _format_for(counts: list[NDArray[np.float64]], signals: list[Signal], wanted
 
 
 def _write(path: Path, signals: list[Signal], wanted: str, timing: list[str], comments: list[str]) -> str:
-    """Returns the format used. The header is written here, as wfdb refuses repeated names."""
+    """Writes a record, and returns the format used. The header is ours, as wfdb refuses repeated names."""
     if not re.fullmatch(r"[-\w]+", path.stem, re.ASCII):
         raise InputError(f"A WFDB record's name has only letters, digits, - and _. Rename {path.name}.")
     counts = [signal.counts() for signal in signals]
@@ -97,17 +97,27 @@ def _write(path: Path, signals: list[Signal], wanted: str, timing: list[str], co
         checksum = (int(column.sum()) + 2**15) % 2**16 - 2**15
         numbers = f"{signal.resolution or BITS[used]} {signal.zero} {column[0]} {checksum} 0"
         lines.append(f"{data} {form} {scale} {numbers} {signal.name}".strip())
-    frames = [signal.per_frame for signal in signals]
-    record = wfdb.Record(
-        e_d_signal=stored, file_name=[data] * count, fmt=[used] * count, samps_per_frame=frames
-    )
-    record.wr_dat_files(expanded=True, write_dir=str(path.parent))
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        wfdb.write_signals(
+            Path(folder, "record"),
+            [np.ma.array(column, mask=~np.isfinite(c)) for column, c in zip(stored, counts, strict=True)],
+            kind="digital",
+            formats=used,
+            samples_per_frame=[signal.per_frame for signal in signals],
+            # The rest only fills wfdb's own header, which is dropped.
+            fs=1,
+            channel_names=[f"s{number}" for number in range(count)],
+            units=["NU"] * count,
+            adc_gain=[1.0] * count,
+            baseline=[0] * count,
+        )
+        Path(folder, "record.dat").replace(path.with_name(data))
     path.write_text("\n".join([*lines, *comments, ""]), **HEADER_TEXT)
     return used
 
 
 def annotation_files(header: Path) -> list[Path]:
-    """An annotator may have any name, but its file always ends in two zero bytes."""
+    """Finds a record's annotation files. They may have any suffix, but always end in two zero bytes."""
     taken = {fields[0] for fields in _header_lines(header)[0]}
     beside = header.parent.glob(f"{glob.escape(header.stem)}.*")
     return [
@@ -120,7 +130,7 @@ def annotation_files(header: Path) -> list[Path]:
 
 
 def _is_standard_start(fields: list[str]) -> bool:
-    """A time and then a day/month/year, or less. wfdb cannot open a header with any other."""
+    """Tells whether a header's start is a time and a day/month/year, or less. wfdb opens no other."""
     clock, date = r"(?:\d\d?:){0,2}\d\d?(?:\.\d{1,6})?", r"0?[1-3]?\d/(?:0?[1-9]|1[0-2])/\d{4}"
     return bool(re.fullmatch(rf"(?:{clock}(?: {date})?)?", " ".join(fields)))
 
@@ -141,40 +151,29 @@ def _save(
     return [f"The samples are written in format {used}, not {form}."] if used != form else []
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     with tempfile.TemporaryDirectory() as folder:
         _copy_for_wfdb(path, Path(folder), "record")
-        record = wfdb.rdrecord(f"{folder}/record", smooth_frames=False)
-    signals, columns = [], []
-    for index, values in enumerate(record.e_p_signal if record.n_sig else ()):
-        name, unit, gain, baseline, per_frame, resolution, zero = (
-            (getattr(record, field) or [None] * record.n_sig)[index]
-            for field in (
-                "sig_name",
-                "units",
-                "adc_gain",
-                "baseline",
-                "samps_per_frame",
-                "adc_res",
-                "adc_zero",
-            )
-        )
-        signal = Signal(
-            name or "", unit or "NU", values, gain, baseline or 0, per_frame or 1, resolution, zero or 0
-        )
-        label, rate = names.plain(signal.name) or f"signal {index + 1}", float(record.fs * signal.per_frame)
+        record = wfdb.read_record(Path(folder, "record"), layout="expanded")
+    metadata, signals, columns = record.metadata, [], []
+    for number, (channel, values, per_frame) in enumerate(
+        zip(metadata.channels, record.signals.values, record.signals.samples_per_frame, strict=True), 1
+    ):
+        about, storage = channel.logical, channel.storage
+        scale = about.adc_gain, about.baseline or 0, per_frame, storage.adc_res, storage.adc_zero or 0
+        signals.append(signal := Signal(about.name or "", about.units or "NU", values, *scale))
+        label, rate = names.plain(signal.name) or f"signal {number}", float(metadata.fs * per_frame)
         unit = None if signal.unit == "NU" else known_unit(signal.unit) or signal.unit
         columns.append(Column(label, partial(np.asarray, values), unit, rate))
-        signals.append(signal)
     (first, *_), comments = _header_lines(path)
-    timing = [first[2] if len(first) > 2 else str(record.fs), str(record.sig_len)]
+    timing = [first[2] if len(first) > 2 else str(metadata.fs), str(metadata.n_frames)]
     if _is_standard_start(first[4:]):
         timing += first[4:]
     else:
         comments.append(f"# Start: {' '.join(first[4:])}")
     annotations = {file.suffix: file.read_bytes() for file in annotation_files(path)}
-    save = partial(_save, signals, str((record.fmt or ["16"])[0]), timing, comments, annotations)
-    return Source(path, columns, save, is_array=True)
+    save = partial(_save, signals, metadata.channels[0].storage.format or "16", timing, comments, annotations)
+    return SourceFile(path, columns, save, is_array=True)
 
 
 def create(path: Path, recording: Recording) -> Notes:

@@ -33,21 +33,21 @@ class Cells:
     firsts: Offsets  # of each line, the index of its first cell; and last, the number of cells
 
     def column(self, lines: Offsets, position: int) -> tuple[Offsets, Offsets]:
-        """Starts and stops. A line that ends before this column gets the empty span at 0."""
+        """Returns a column's starts and stops. A line that ends before it gets the empty span at 0."""
         index = self.firsts.take(lines) + position
         present = index < self.firsts[1:].take(lines)
         return self.starts.take(index, mode="clip") * present, self.stops.take(index, mode="clip") * present
 
 
 def line_ends(data: Bytes) -> NDArray[np.bool_]:
-    """One mark a line, whether it ends in LF, CR LF or CR."""
+    """Marks the last byte of each line, whether it ends in LF, CR LF or CR."""
     ends, returns = data == 10, data == 13
     returns[:-1] &= ~ends[1:]
     return ends | returns
 
 
 def _masked_quotes(block: bytes, separator: str) -> Bytes:
-    """The block, with the separators and line ends inside quoted cells blanked out."""
+    """Returns the block with the separators and line ends inside quoted cells blanked out."""
     data = np.frombuffer(block, np.uint8)
     if b'"' in block:
         data, mark = data.copy(), re.escape(separator).encode()
@@ -60,7 +60,7 @@ def _masked_quotes(block: bytes, separator: str) -> Bytes:
 
 
 def split(block: bytes, separator: str) -> Cells:
-    """`block` ends with a line end."""
+    """Finds the cells of a block, which must end with a line end."""
     data = _masked_quotes(block, separator)
     ends = line_ends(data)
     if separator == SPACES:
@@ -76,7 +76,7 @@ def split(block: bytes, separator: str) -> Cells:
 
 
 def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
-    """As `split`, with the groups of `pattern` for cells. A line that does not match has one empty cell."""
+    """Finds cells as the groups of `pattern`. A line that does not match has one empty cell."""
     spans, firsts, start = [], [0], 0
     for line in block.splitlines(keepends=True):
         match = pattern.match(block, start, start + len(line))
@@ -88,7 +88,7 @@ def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
 
 
 def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:
-    """Without the spaces and quotes at either end."""
+    """Narrows spans to leave out the spaces and quotes at either end."""
     data, starts, stops = np.frombuffer(block, np.uint8), starts.copy(), stops.copy()
     for edge, look, move in ((stops, -1, -1), (starts, 0, 1)):
         at = np.flatnonzero(_PADDING.take(data.take(edge + look)))
@@ -101,7 +101,7 @@ def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Off
 
 
 def texts(block: bytes, starts: Offsets, stops: Offsets) -> NDArray[np.bytes_]:
-    """The cells' contents, gathered eight bytes at a time."""
+    """Returns the cells' contents, which it gathers eight bytes at a time."""
     lengths = stops - starts
     words = int(np.clip((lengths.max(initial=0) + 7) // 8, 1, LONGEST_CELL // 8))
     padded = block + bytes(LONGEST_CELL)
@@ -113,7 +113,7 @@ def texts(block: bytes, starts: Offsets, stops: Offsets) -> NDArray[np.bytes_]:
 
 
 def swapped(block: bytes, starts: NDArray[Any], stops: NDArray[Any], lines: bytes) -> bytes:
-    """The block with the n-th span replaced by the n-th of `lines`. Spans may come in any order."""
+    """Returns the block with the n-th span replaced by the n-th of `lines`. Spans may be in any order."""
     data = np.frombuffer(block + lines, np.uint8)
     new_stops = len(block) + np.flatnonzero(data[len(block) :] == 10)
     new_starts, order = np.r_[len(block), new_stops[:-1] + 1], np.argsort(starts, kind="stable")

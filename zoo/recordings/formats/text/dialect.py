@@ -29,7 +29,7 @@ class Dialect:
         return cells.matched(block, self.pattern) if self.labels else cells.split(block, self.separator)
 
     def split_line(self, line: str) -> list[str]:
-        """Tidy cells, without the empty ones at the end."""
+        """Splits a line into tidy cells, without the empty ones at the end."""
         line = line.replace("\0", "")
         if self.labels:
             match = self.pattern.match(line.encode())
@@ -59,7 +59,7 @@ def _digits_read(dialect: Dialect, lines: list[str]) -> int:
 
 
 def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
-    """-215,05 is one number, and 1200,512 two. Only fractions start with a zero or follow -0."""
+    """Tells one number, "-215,05", from two, "1200,512". Only fractions start with 0 or follow -0."""
     pairs = [
         match for line in lines if (match := re.fullmatch(r"(-?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?", tidy(line)))
     ]
@@ -87,7 +87,7 @@ def _printed(lines: list[str]) -> Dialect | None:
 
 
 def find_dialect(sample: list[str]) -> Dialect:
-    """The one under which the most digits of these data lines fall in cells that are numbers or times."""
+    """Picks the dialect that puts the most digits of these lines in cells that are numbers or times."""
     lines = sample[:: len(sample) // 40 + 1]
     if printed := _printed(lines):
         return printed

@@ -15,7 +15,7 @@ from .cells import Offsets
 
 BLOCK = 1 << 19
 LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
-MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this share is a spelling not understood
+MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this fraction is a spelling not understood
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 
 
@@ -98,7 +98,7 @@ class Field:
 
 
 def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: Replaced) -> Notes:
-    """Cells that are missing before and after keep their marks."""
+    """Writes the document with some columns replaced. Cells that stay missing keep their marks."""
     places = {position: values.decimal_places(new) for position, new in replaced.items()}
     done = 0
     with path.open("w", encoding=document.encoding, errors="surrogateescape", newline="") as file:

@@ -14,7 +14,7 @@ from ... import names
 from . import preamble
 from .cells import SPACES
 from .dialect import COMMENT, Dialect
-from .values import MARK, is_value
+from .values import MISSING_MARK, is_value
 
 LONGEST_PREAMBLE, MOST_HEADER_ROWS = 2000, 5  # in lines
 MOST_COLUMNS = 1024
@@ -22,7 +22,7 @@ Row = list[str]
 
 
 @dataclass(frozen=True)
-class Shape:
+class RowShape:
     """What a data row looks like, going by a sample of them."""
 
     dialect: Dialect
@@ -30,7 +30,7 @@ class Shape:
 
     @cached_property
     def width(self) -> int:
-        """Rows may leave out their last cells, and a garbled one may have too many."""
+        """The table's number of columns. A row may lack its last cells, or be garbled and have more."""
         widths = sorted(map(len, self.sample))
         return widths[len(widths) * 9 // 10]
 
@@ -41,10 +41,10 @@ class Shape:
         return [i for i, count in counts.items() if count >= 0.6 * max(counts.values())]
 
     def count_values(self, row: Row) -> tuple[int, int]:
-        """Of the cells where values belong, how many are values, and how many are words."""
+        """Counts the values and the words in those cells of a row where values belong."""
         cells = [row[i] for i in self.filled if i < len(row)]
         values = sum(map(is_value, cells))
-        return values, sum(not MARK.fullmatch(cell) for cell in cells if not is_value(cell))
+        return values, sum(not MISSING_MARK.fullmatch(cell) for cell in cells if not is_value(cell))
 
     def is_data(self, line: str) -> bool:
         if COMMENT.match(line):
@@ -58,9 +58,9 @@ class Shape:
 
 
 def is_lost_sample(line: str, row: Row) -> bool:
-    """Nothing but marks such as "!" or "NaN". A rule under a title is longer."""
+    """Tells whether a row holds only marks such as "!" or "NaN", and is no rule under a title."""
     is_rule = re.search(r"([-=*_~])\1{3}", line)
-    return (bool(row) or line == '""') and not is_rule and all(MARK.fullmatch(cell) for cell in row)
+    return (bool(row) or line == '""') and not is_rule and all(MISSING_MARK.fullmatch(cell) for cell in row)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Header:
     rows: list[str]  # its own lines, which a logger that restarts prints again
 
 
-def _header_cells(line: str, shape: Shape) -> Row:
+def _header_cells(line: str, shape: RowShape) -> Row:
     if (comment := COMMENT.match(line)) and not line.startswith(("#,", "#;", "#\t")):
         line = '"' * ('"' in comment[0]) + line[comment.end() :]
     row = shape.dialect.split_line(line)[:MOST_COLUMNS]
@@ -86,13 +86,13 @@ def _header_cells(line: str, shape: Shape) -> Row:
 
 
 def _is_numbering(row: Row) -> bool:
-    """The names that pandas gives to unnamed columns."""
+    """Tells whether a row is 0, 1, 2 ..., as pandas names unnamed columns."""
     numbers = row[1:] if row[:1] == [""] else row
     return (len(row) > 2 or numbers != row) and numbers == [str(n) for n in range(len(numbers))]
 
 
 def _is_units_row(row: Row) -> bool:
-    cells = [cell for cell in row if not MARK.fullmatch(cell)]
+    cells = [cell for cell in row if not MISSING_MARK.fullmatch(cell)]
     unitlike = [
         cell
         for cell in cells
@@ -102,47 +102,53 @@ def _is_units_row(row: Row) -> bool:
 
 
 def _states_the_unit(row: Row, above: str) -> bool:
-    """A preamble's "Unit,mV", as against the names "time,mV" or the units "s,mV"."""
+    """Tells a preamble's "Unit,mV" from the names "time,mV" and the units "s,mV"."""
     if sum(bool(preamble.unit_in_line(cell)) for cell in row) != 1 or names.TIME.search(names.words(above)):
         return False
     is_pair = len(row) == 2 and not (_is_units_row(row[:1]) or names.is_familiar(row[0]))
     return is_pair or "unit" in map(str.lower, row)
 
 
-def _may_name_columns(row: Row, line: str, above: str, shape: Shape) -> bool:
-    """The last line of a preamble may have as many cells as the table, and may hold a person's name."""
-    text = " ".join(map(names.words, row))
-    familiar = sum(map(names.is_familiar, row))
-    states_facts = re.search(r"[:=] |^sep=", line) or any(
-        map(names.PERSONAL.search, map(names.words, row[:1]))
-    )
+def _is_preamble(row: Row, line: str, shape: RowShape) -> bool:
+    """Tells whether a line states facts, such as a rate or a patient's name, and so names no columns."""
     if any(map(is_value, row)) or "{" in line or preamble.stated_rate([line], "."):
+        return True
+    has_key = re.search(r"[:=] |^sep=", line) or (row and names.PERSONAL.search(names.words(row[0])))
+    return bool(has_key) and (sum(map(names.is_familiar, row)) < 2 or shape.width == 1)
+
+
+def _may_name_lone_column(row: Row, line: str, above: str) -> bool:
+    """Tells whether a line could name a table's only column, and is no title or person's name."""
+    text, familiar = " ".join(map(names.words, row)), sum(map(names.is_familiar, row))
+    has_few_words = len(row) == 1 and len(re.sub(r"\d+", "", text).split()) <= 3
+    is_plain_word = " " not in line.strip() and not above and not COMMENT.match(line)
+    looks_personal = names.PERSONAL.search(text) or len(re.findall(r"\b[A-Z][a-z]+\b", line)) > 1 + familiar
+    return has_few_words and not looks_personal and bool(familiar or is_plain_word or known_unit(line))
+
+
+def _may_name_columns(row: Row, line: str, above: str, shape: RowShape) -> bool:
+    """Tells a row of names or units from a preamble's last line, which may have as many cells."""
+    if _is_preamble(row, line, shape):
         return False
-    if states_facts and (familiar < 2 or shape.width == 1):
-        return False
-    if shape.width == 1 and not (len(row) > 1 and names.TIME.search(names.words(row[0]))):
-        has_few_words = len(row) == 1 and len(re.sub(r"\d+", "", text).split()) <= 3
-        is_plain_word = " " not in line.strip() and not above and not COMMENT.match(line)
-        looks_personal = (
-            names.PERSONAL.search(text) or len(re.findall(r"\b[A-Z][a-z]+\b", line)) > 1 + familiar
-        )
-        return has_few_words and not looks_personal and bool(familiar or is_plain_word or known_unit(line))
-    if len(row) == 2 and not names.TIME.search(names.words(row[0])):
-        is_pair_like_above = len(shape.dialect.split_line(above)) == 2 and not COMMENT.match(above)
-        if is_pair_like_above and familiar < 2:
-            return _is_units_row(row)
+    familiar = sum(map(names.is_familiar, row))
+    starts_with_time = len(row) > 1 and names.TIME.search(names.words(row[0]))
+    if shape.width == 1 and not starts_with_time:
+        return _may_name_lone_column(row, line, above)
+    is_below_a_pair = len(shape.dialect.split_line(above)) == 2 and not COMMENT.match(above)
+    if len(row) == 2 and is_below_a_pair and not starts_with_time and familiar < 2:
+        return _is_units_row(row)  # or else it is one more "key,value" line
     if shape.dialect.separator == SPACES or COMMENT.match(line):  # any sentence splits into cells
         is_first = not above and not COMMENT.match(line) and not line.istitle()
         return len(row) == shape.width and (2 * familiar >= len(row) or _is_units_row(row) or is_first)
     return len(row) >= shape.width
 
 
-def _names_too_few(row: Row, line: str, shape: Shape) -> bool:
+def _names_too_few(row: Row, line: str, shape: RowShape) -> bool:
     is_prose = shape.dialect.separator == SPACES or COMMENT.match(line) or any(map(is_value, row))
     return not is_prose and 1 < len(row) < shape.width and all(map(names.is_familiar, row))
 
 
-def _first_data_line(lines: list[str], shape: Shape, path: Path) -> int:
+def _first_data_line(lines: list[str], shape: RowShape, path: Path) -> int:
     used = [index for index, line in enumerate(lines[:LONGEST_PREAMBLE]) if line.strip(" \t,;")]
     for place, index in enumerate(used):
         row = shape.dialect.split_line(lines[index])
@@ -165,16 +171,16 @@ def _first_data_line(lines: list[str], shape: Shape, path: Path) -> int:
     raise InputError(f"{path} has no table of numbers in its first {LONGEST_PREAMBLE:,} lines.")
 
 
-def _carried_on(row: Row) -> Row:
-    """Each empty cell takes the text of the one before it."""
+def _forward_filled(row: Row) -> Row:
+    """Fills each empty cell with the text of the one before it."""
     filled: Iterable[str] = accumulate(row, lambda last, cell: cell or last)
     return list(filled)
 
 
 def _distinct(row: Row, others: list[Row]) -> Row:
-    """Repeated names get the group name above them, or failing that, a number."""
+    """Makes repeated names distinct, with the group name above them or else a number."""
     for other in others:
-        groups = _carried_on(other + [""] * len(row))
+        groups = _forward_filled(other + [""] * len(row))
         joined = [f"{group} {name}".strip() for group, name in zip(groups, row, strict=False)]
         if len(set(joined)) > len(set(row)):
             row = joined
@@ -186,7 +192,7 @@ def _printed_names(labels: tuple[str, ...]) -> tuple[Row, list[str | None]]:
     own = [
         names.plain(re.sub(r"^\W+|[\s:=>-]+$", "", re.split(r"[,;|\t]", text)[-1])) for text in labels[:-1]
     ]
-    shared = _carried_on(own)  # as in "Gyro: 1, 2, 3"
+    shared = _forward_filled(own)  # as in "Gyro: 1, 2, 3"
     own = [
         f"{n} {shared[: i + 1].count(n)}" if n and shared.count(n) > 1 else n for i, n in enumerate(shared)
     ]
@@ -194,7 +200,7 @@ def _printed_names(labels: tuple[str, ...]) -> tuple[Row, list[str | None]]:
     return own, [unit or names.unit_in_name(name) for name, unit in zip(shared, after, strict=True)]
 
 
-def find_header(lines: list[str], shape: Shape, path: Path) -> Header:
+def find_header(lines: list[str], shape: RowShape, path: Path) -> Header:
     if not shape.filled:
         raise InputError(f"{path} has no column of plain numbers. Save it as a table, one sample to a row.")
     if shape.width > MOST_COLUMNS:

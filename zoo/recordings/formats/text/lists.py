@@ -9,7 +9,7 @@ import numpy as np
 
 from ....errors import InputError
 from ... import names
-from ...source import Column, Gap, Source
+from ...source import Column, Gap, SourceFile
 from . import preamble, values
 from .cells import Offsets
 from .document import Document, Field, decoded, save
@@ -36,8 +36,8 @@ def _gaps(starts: list[int], rows: int) -> list[Gap]:
     return [Gap(start) for start in starts]
 
 
-def load_lists(document: Document) -> Source | None:
-    """None if the samples run down the file, as usual."""
+def load_lists(document: Document) -> SourceFile | None:
+    """Reads samples that run along lines. Returns None if they run down the file, as usual."""
     if not (pattern := _pattern(document)):
         return None
     spans: list[tuple[Offsets, Offsets]] = []
@@ -90,7 +90,7 @@ def load_lists(document: Document) -> Source | None:
                 Column(key, stamps.copy, names.unit_in_name(key), holds="clock" if is_clock else "numbers")
             )
     starts_of_lists = [] if is_packets else firsts[1:-1]
-    return Source(
+    return SourceFile(
         document.path,
         columns,
         partial(save, document, {0: field}),

@@ -31,7 +31,7 @@ def _hertz(text: str, scale: float, decimal: str) -> float:
 
 
 def stated_rate(lines: list[str], decimal: str) -> float | None:
-    """None unless the lines agree on one."""
+    """Returns the rate in Hz that the lines state, or None unless they agree on one."""
     rates = set()
     for line in (plain(line).lower() for line in lines):
         if _NOT_THE_RATE.search(line) and "sampl" not in line:
@@ -46,7 +46,7 @@ def stated_rate(lines: list[str], decimal: str) -> float | None:
 
 
 def unit_in_line(line: str) -> str | None:
-    """The unit of a signal in "Unit,µV" or "# values in rad/s", in any language."""
+    """Finds a signal's unit in a line such as "Unit,µV" or "# values in rad/s", in any language."""
     parts = re.split(r"[,;:=|]| in ", plain(line.replace("\t", ",")).strip(',;" '))
     units = {known_unit(part.strip('" ')) for part in (parts if "unit" in line.lower() else parts[-1:])}
     units &= {*VOLTS, *RAD_PER_S}
@@ -59,7 +59,7 @@ def stated_unit(lines: list[str]) -> str | None:
 
 
 def listed_columns(lines: list[str]) -> list[tuple[str, str]]:
-    """Each column's name and sensor, from a JSON comment such as OpenSignals writes, device after device."""
+    """Reads each column's name and sensor from a JSON comment, such as OpenSignals writes."""
     text = re.sub(r"[\"']", "", " ".join(lines))  # a spreadsheet doubles the quotes
     columns, labels, sensors = (
         [

@@ -9,13 +9,13 @@ from . import cells
 from .cells import Cells, Offsets
 from .dialect import COMMENT
 from .document import Document, decoded
-from .layout import Header, Shape
+from .layout import Header, RowShape
 
 LONGEST_FOOTER = 200  # in lines
 
 
 @dataclass(frozen=True)
-class Rows:
+class DataRows:
     blocks: list[tuple[Cells, Offsets]]  # each block's cells, and which of its lines are rows
 
     def spans(self, position: int, block: int) -> tuple[Offsets, Offsets]:
@@ -23,9 +23,11 @@ class Rows:
         return split.column(lines, position)
 
 
-def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) -> Rows:
-    """Blank lines, comments, repeated headers and a footer are not rows. Any other line is, and where it
-    holds no number, its sample is missing."""
+def find_rows(document: Document, shape: RowShape, header: Header, has_time: bool) -> DataRows:
+    """Finds the lines that are rows: all but blank lines, comments, repeated headers and a footer.
+
+    Where a row holds no number, its sample is missing.
+    """
 
     @lru_cache(maxsize=4096)
     def is_row(text: bytes) -> bool:
@@ -60,4 +62,4 @@ def find_rows(document: Document, shape: Shape, header: Header, has_time: bool) 
         if shape.is_data(text):
             blocks[-1] = split, lines[: len(lines) - count]
             break
-    return Rows(blocks)
+    return DataRows(blocks)

@@ -11,12 +11,12 @@ import numpy as np
 from ....errors import InputError
 from ... import names
 from ...recording import Recording
-from ...source import Column, Notes, Source
+from ...source import Column, Notes, SourceFile
 from ..sample_encoding import real_columns
 from . import preamble, values
 from .dialect import COMMENT, find_dialect
 from .document import Document, Field, decoded, save
-from .layout import LONGEST_PREAMBLE, Shape, find_header
+from .layout import LONGEST_PREAMBLE, RowShape, find_header
 from .lists import load_lists
 from .rows import find_rows
 
@@ -25,12 +25,12 @@ SAMPLE_LINES, FIRST_BLOCKS, WRITTEN_AT_ONCE = 150, 2, 1 << 14
 
 
 def _sample(document: Document) -> list[str]:
-    """Lines with digits from all over the file, but for the start, where a preamble may be."""
+    """Picks lines with digits from all over the file, except its start, where a preamble may be."""
     blocks = document.blocks[:: len(document.blocks) // 4 + 1]
     lines = [line for block in blocks for line in block.splitlines()]
     lines = list(filter(re.compile(rb"\d").search, lines))
     lines = lines[min(len(lines) // 2, LONGEST_PREAMBLE) :]
-    # An odd stride, or it could see only one of two kinds of row that take turns.
+    # An odd stride, or it could see only one of two kinds of row that alternate.
     sample = [decoded(line) for line in lines[:: len(lines) // SAMPLE_LINES | 1]]
     sample = [line for line in sample if not COMMENT.match(line)]
     if not sample:
@@ -53,7 +53,7 @@ def _first_numbers(field: Field) -> values.Values:
 
 
 def _column(name: str, field: Field, sample: list[str]) -> Column:
-    cells = [cell for cell in sample if not values.MARK.fullmatch(cell)]
+    cells = [cell for cell in sample if not values.MISSING_MARK.fullmatch(cell)]
     clocks = list(filter(values.is_clock, cells))
     if 2 * len(clocks) > len(cells):
         clock = partial(_clock, field, 2 * sum(map(bool, map(values.ISO.fullmatch, clocks))) > len(clocks))
@@ -66,26 +66,30 @@ def _column(name: str, field: Field, sample: list[str]) -> Column:
 
 
 def _interleaving(columns: list[Column], fields: dict[int, Field]) -> Column | None:
-    """The column whose few labels keep taking turns, as when several sensors share the same cells."""
+    """Finds a column whose few labels keep alternating, as when several sensors write to the same cells."""
     for position, column in enumerate(columns):
         is_key = re.fullmatch(
             r"(?:sensor|device|stream|lead|channel)(?: id| type| name)?|type", names.words(column.name)
         )
         if column.holds == "text" or is_key:
             labels = fields[position].texts(0)[:2000].tolist()
-            turns = sum(one != other for one, other in pairwise(labels))
-            if 1 < len(set(labels)) <= 12 and labels.count(b"") < len(labels) / 10 < turns / 2 and turns > 20:
+            changes = sum(one != other for one, other in pairwise(labels))
+            if (
+                1 < len(set(labels)) <= 12
+                and labels.count(b"") < len(labels) / 10 < changes / 2
+                and changes > 20
+            ):
                 return column
     return None
 
 
-def load(path: Path) -> Source:
+def load(path: Path) -> SourceFile:
     document = Document.read(path)
     if along_lines := load_lists(document):
         return along_lines
     sample = _sample(document)
     dialect = find_dialect(sample)
-    shape = Shape(dialect, [dialect.split_line(line) for line in sample])
+    shape = RowShape(dialect, [dialect.split_line(line) for line in sample])
     header = find_header(
         [decoded(line) for line in document.blocks[0].splitlines()[: LONGEST_PREAMBLE + 9]], shape, path
     )
@@ -127,7 +131,7 @@ def load(path: Path) -> Source:
     doubt = None
     if key := _interleaving(columns, fields):
         doubt = f"The rows of {path} take turns between values of {key.name!r}. Save each to its own file."
-    return Source(path, columns, partial(save, document, fields), may_hold_time=True, doubt=doubt)
+    return SourceFile(path, columns, partial(save, document, fields), may_hold_time=True, doubt=doubt)
 
 
 def _heading(name: str, unit: str) -> str:

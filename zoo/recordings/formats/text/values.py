@@ -14,7 +14,7 @@ from ...names import plain
 
 Texts = NDArray[np.bytes_]
 Values = NDArray[np.float64]
-MARK = re.compile(
+MISSING_MARK = re.compile(
     r"[\W_]*|[-+]?(?:nan|inf\w*)|n/?a|null|none|nil|ovf|#[^\W\d][\w/]*[!?]|#n/?[av]|-?1\.#\w+", re.I
 )
 CLOCK = re.compile(r"(?<![\d:+-])(?:(\d+):)?(\d+):(\d\d)(?:([.,:])(\d+))?(?![\d:])")
@@ -41,7 +41,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    """A time of day or a stopwatch's reading, with nothing round it but a date, a zone or brackets."""
+    """Tells whether a cell is a time of day or a stopwatch's, with at most a date, a zone or brackets."""
     rest, count = CLOCK.subn("@", cell, 1)
     if re.search(r"@.*[,;|]", rest):  # the cells that follow it in a row
         return False
@@ -55,7 +55,7 @@ def is_value(cell: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that these cells show, or None if they would read as well with either."""
+    """Returns the decimal mark that these cells show, or None if they would read as well with either."""
     cells = list(filter(is_number, cells))
     votes = {mark: sum(not SPELLINGS[other].fullmatch(c) for c in cells) for mark, other in (".,", ",.")}
     if any(votes.values()):
@@ -74,7 +74,7 @@ def _each(cells: Texts, parse: Callable[[str], float]) -> Values:
 
 
 def _counts(table: NDArray[np.uint8]) -> Values | None:
-    """The cells' values if all are whole numbers of up to eight characters. A cast is slower."""
+    """Parses cells faster than a cast does, if all are whole numbers of up to eight characters."""
     if table.shape[1] > 8 or b"." in table.tobytes():
         return None
     characters = np.ascontiguousarray(table.T)
@@ -93,7 +93,7 @@ def _counts(table: NDArray[np.uint8]) -> Values | None:
 
 
 def numbers(cells: Texts, decimal: str) -> Values:
-    """NaN for anything that is not a finite number."""
+    """Parses cells as numbers, with NaN for anything that is not a finite one."""
 
     def parse(cell: str) -> float:
         is_valid = SPELLINGS[decimal].fullmatch(cell)
@@ -135,7 +135,7 @@ def _time_of_day(cell: str) -> float:
 
 
 def clock_seconds(cells: Texts, is_iso: bool) -> Values:
-    """Of a date that is not in ISO form only the time of day is read, so 01/02 needs no guess."""
+    """Parses times as seconds. A date that is not in ISO form is ignored, so 01/02 needs no guess."""
     if not len(cells):
         return np.zeros(0)
     if not is_iso:
@@ -160,7 +160,7 @@ def clock_seconds(cells: Texts, is_iso: bool) -> Values:
 
 
 def decimal_places(values: Values) -> int | None:
-    """Enough for six digits of the signal's swing, whatever its offset. None if it needs an exponent."""
+    """Returns enough places for six digits of the signal's range, or None if it needs an exponent."""
     some = values[:: len(values) // 100_000 + 1]
     some = some[np.isfinite(some)]
     swing = (np.subtract(*np.quantile(some, [0.99, 0.01])) or np.abs(some).max()) if len(some) else 0
@@ -174,7 +174,7 @@ def number_format(places: int | None) -> str:
 
 
 def spelt(values: Values, places: int | None) -> bytes:
-    """One number to a line. Digits are worked out for all at once, in a third of the time of a % format."""
+    """Formats one number to a line, all at once, which is three times as fast as a % format."""
     if places is None or not np.abs(values).max(initial=0) * 10**places < 2**32 - 1:
         return ((number_format(places) + "\n") * len(values) % tuple(values.tolist())).encode()
     rest = np.round(np.abs(values) * 10**places).astype(np.uint32)
