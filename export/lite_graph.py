@@ -8,9 +8,8 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
 from denoisezoo.runtime.conversion import Block
-from denoisezoo.runtime.graph import SIGNATURE, Tensors
+from denoisezoo.runtime.graph import SIGNATURE, Graph, Tensors
 from denoisezoo.system.progress import progress_bar
-from denoisezoo.system.quiet import silenced
 
 from . import check
 from .exported_model import ExportedModel
@@ -21,32 +20,42 @@ CLIPPED_PERCENT = 0.01
 _KEPT_A_CALL = 1 << 13
 
 
-class LiteGraph:
-    """Unlike the runtime's `Graph`, it allocates first, and its states may be int8."""
+class LiteGraph(Graph):
+    """A `Graph` for one thread that allocates before it runs, as users' code does, and takes int8 states.
 
-    def __init__(self, content: bytes, **options: Any) -> None:
-        self.interpreter = Interpreter(model_content=content, num_threads=1, **options)
-        with silenced():
-            self.interpreter.allocate_tensors()
-        self._runner = self.interpreter.get_signature_runner(SIGNATURE)
-        details = self._runner.get_input_details()
-        self.input_shapes = {name: tuple(detail["shape"]) for name, detail in details.items()}
-        self._types = {name: detail["dtype"] for name, detail in details.items()}
+    With `keeps_tensors`, `interpreter` holds every intermediate tensor after a run.
+    """
 
-    def run(self, inputs: Tensors) -> Tensors:
-        return self._runner(**{name: np.asarray(x, self._types[name]) for name, x in inputs.items()})
+    def __init__(self, content: bytes, keeps_tensors: bool = False) -> None:
+        self._keeps_tensors = keeps_tensors
+        super().__init__(content)
+
+    def _new_runner(self) -> Any:
+        plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        self.interpreter = Interpreter(
+            model_content=self.content,
+            num_threads=1,
+            experimental_op_resolver_type=plain if self._keeps_tensors else OpResolverType.AUTO,
+            experimental_preserve_all_tensors=self._keeps_tensors,
+        )
+        self.interpreter.allocate_tensors()
+        runner = self.interpreter.get_signature_runner(SIGNATURE)
+        self._types = {name: detail["dtype"] for name, detail in runner.get_input_details().items()}
+        return runner
+
+    def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
+        return super().run({name: np.asarray(x, self._types[name]) for name, x in inputs.items()})
 
 
 class _WatchedGraph(LiteGraph):
     """Keeps a random sample of the values that pass through some tensors."""
 
     def __init__(self, content: bytes, tensors: Sequence[int]) -> None:
-        plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        super().__init__(content, experimental_op_resolver_type=plain, experimental_preserve_all_tensors=True)
+        super().__init__(content, keeps_tensors=True)
         self.seen: dict[int, list[NDArray[np.float32]]] = {index: [] for index in tensors}
         self._rng = np.random.default_rng(0)
 
-    def run(self, inputs: Tensors) -> Tensors:
+    def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
         outputs = super().run(inputs)
         for index, seen in self.seen.items():
             values = self.interpreter.get_tensor(index).ravel()

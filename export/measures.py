@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
 from denoisezoo.errors import InputError
-from denoisezoo.runtime.graph import INPUT, SIGNATURE
+from denoisezoo.runtime.graph import INPUT
+
+from .lite.flatbuffer import Flatbuffer
+from .lite_graph import LiteGraph
 
 LONGEST_CONTEXT = 1 << 14
 Model = Callable[[NDArray[np.float32]], NDArray[np.float32]]  # (samples, channels) to the same
@@ -16,20 +18,14 @@ Model = Callable[[NDArray[np.float32]], NDArray[np.float32]]  # (samples, channe
 
 def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
     """Counts the multiply-adds of the convolutions and matrix products in a TFLite file of free length."""
-    interpreter = Interpreter(
-        model_content=content,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        experimental_preserve_all_tensors=True,
-    )
-    runner = interpreter.get_signature_runner(SIGNATURE)
-    shapes = {name: detail["shape"] for name, detail in runner.get_input_details().items()}
-    shapes[INPUT] = (1, samples, shapes[INPUT][2])
-    runner(**{name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
-    shape_of = {tensor["index"]: tensor["shape"].tolist() for tensor in interpreter.get_tensor_details()}
+    graph, file = LiteGraph(content, keeps_tensors=True), Flatbuffer(content)
+    shapes = graph.input_shapes | {INPUT: (1, samples, graph.input_shapes[INPUT][2])}
+    graph.run({name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
+    shape_of = {t["index"]: t["shape"].tolist() for t in graph.interpreter.get_tensor_details()}
     total = 0
-    for operator in interpreter._get_ops_details():
-        operands, result = [shape_of.get(i, []) for i in operator["inputs"]], shape_of[operator["outputs"][0]]
-        match operator["op_name"]:
+    for operator in file.graph.operators:
+        operands, result = [shape_of.get(i, []) for i in operator.inputs], shape_of[operator.outputs[0]]
+        match file.name_of(operator):
             case "CONV_2D" | "FULLY_CONNECTED":
                 total += math.prod(result) * math.prod(operands[1][1:])
             case "DEPTHWISE_CONV_2D":

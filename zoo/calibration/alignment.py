@@ -42,7 +42,7 @@ class AlignedLog:
 
     imu: NDArray[np.float32]  # (samples, 3) in rad/s, or (samples, 6) with the accelerometer after that
     attitude: Rotation
-    # 0 where the attitude is unknown. Two attitudes can be compared only if they fraction a number.
+    # 0 where the attitude is unknown. Two attitudes can be compared only if they share a number.
     stretch: NDArray[np.int_]
     offset_s: float = 0  # from the log's first sample to the reference's first frame
     drift: float = 0  # the fraction by which the log's clock runs fast
@@ -162,7 +162,7 @@ def _best_match(gyro: Array, time_s: Array, attitude: Rotation) -> tuple[Match, 
         return found[0]
     if any(one.linear_misfit < LARGEST_MISFIT / 2 for one, _ in found):
         raise InputError(
-            "The gyroscope's axes are mirrored or differ in scale: no rotation brings them onto the reference's. "
+            "The gyroscope's axes are mirrored or differ in scale: no rotation matches the reference. "
             "Check the order, signs and units of its columns."
         )
     raise InputError(
@@ -217,7 +217,7 @@ def _on_the_logs_clock(
 
 
 def _marker_rotation(rotation: Rotation) -> Rotation:
-    """Rounds a rotation that is nearly in right angles. The remainder is the sensor's error, to calibrate."""
+    """Snaps a rotation to right angles if it is near them. What remains is the sensor's own error."""
     square = Rotation.create_group("O")
     angles = (square.inv() * rotation).magnitude()
     return square[int(angles.argmin())] if angles.min() < LARGEST_MISALIGNMENT else rotation

@@ -13,9 +13,7 @@ from .search_plan import USUAL_ORDER
 
 Matrix = NDArray[np.float64]
 # A row of parameters is the offset (none, one or two values), the amplitude, and then the track.
-NOISE_FLOOR = (
-    1e-13  # as a fraction of the power. What lies below it is rounding, and supports no higher order.
-)
+NOISE_FLOOR = 1e-13  # of the power. What lies below it is rounding, and supports no higher order.
 MOST_STEPS = 25
 CONVERGED = 0.02  # in nats
 RIVAL_MARGIN = 4.0  # in nats: a fit that is further behind the best is forgotten
