@@ -9,11 +9,11 @@ def start_linear(model: keras.Model) -> None:
 
     Hidden widths must be even and differ from the signal's number of channels.
     """
-    for layer in model._flatten_layers():
-        if hasattr(layer, "kernel"):
-            kernel = layer.kernel.numpy()
+    for weight in model.weights:
+        if weight.name == "kernel":
+            kernel = weight.numpy()
             for axis in (-1, -2):
                 if kernel.shape[axis] != model.input_shape[-1]:
                     half = np.split(kernel, 2, axis)[0]
                     kernel = np.concatenate([half, -half], axis)
-            layer.kernel.assign(kernel)
+            weight.assign(kernel)
