@@ -72,7 +72,7 @@ def untrained(space: Workspace, row: str, fold: str, seed: int) -> keras.Model:
     keras.utils.set_random_seed(seed)
     model = NETWORKS[row].build(channels)
     if NETWORKS[row].starts_quickly(fold):
-        start_linear(getattr(model, "denoiser", model))
+        start_linear(model.denoiser if isinstance(model, AdversarialDenoiser) else model)
     return model
 
 

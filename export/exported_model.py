@@ -15,6 +15,7 @@ from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, Card
 from denoisezoo.catalogue import Preset, PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.loading import load
+from denoisezoo.models.denoiser import card_of, check_exportable
 from denoisezoo.runtime.levels import LARGEST_OFFSET, SPREAD_RANGE
 from denoisezoo.system.atomic import check_free
 
@@ -108,7 +109,7 @@ def _loaded(folder: Path, _checksum: str) -> keras.Model:
 
 def model_to_export(preset: Exportable, streaming: bool | None, streams_by_default: bool) -> ExportedModel:
     if isinstance(preset, keras.Model):
-        model, card, found = preset, getattr(preset, "card", None), None
+        model, card, found = preset, card_of(preset), None
         if card is None:
             raise InputError(
                 "This model has no card, so its kind and rate are unknown. Save it first with "
@@ -118,10 +119,11 @@ def model_to_export(preset: Exportable, streaming: bool | None, streams_by_defau
         found = find_preset(preset)
         found.read(KERAS_FILE)
         model, card = _loaded(found.folder.resolve(), found.card.file_sha256[KERAS_FILE]), found.card
+    check_exportable(model)
     if streaming is None:
         streaming = streams_by_default and card.is_live
     # A discriminator, or whatever else only trains, stays behind.
-    return ExportedModel(getattr(model, "denoiser", model), card, found, streaming)
+    return ExportedModel(model.inference_model(), card, found, streaming)
 
 
 def free_file(path: str | os.PathLike[str], overwrite: bool) -> Path:

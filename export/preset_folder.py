@@ -15,6 +15,7 @@ from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, TFLITE_FILE, Ca
 from denoisezoo.catalogue import Preset
 from denoisezoo.errors import InputError
 from denoisezoo.kinds import kind_named
+from denoisezoo.models.denoiser import as_denoiser, card_of, check_exportable
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
 from denoisezoo.runtime.graph import Graph
@@ -43,7 +44,7 @@ def _stated_card(model: keras.Model, name: str, kind: str | None, rate: float | 
         raise InputError(
             f"A card has no field {unknown.pop()!r} to set. It takes {', '.join(STATED_FIELDS)}."
         )
-    card: Card | None = getattr(model, "card", None)
+    card = card_of(model)
     if card is None or kind not in (None, card.kind):
         if kind is None or rate is None:
             raise InputError('This model has no card. Pass its kind and rate: kind="ecg", sample_rate=250.')
@@ -133,9 +134,10 @@ def preset(
         raise InputError(f"export.preset takes a Keras model, not a {type(model).__name__}. See dz.load.")
     folder = Path(folder).expanduser()
     card = _stated_card(model, folder.resolve().name, kind, sample_rate, **stated)
+    check_exportable(model)
     check_destination(folder, overwrite)
     with staged(folder, overwrite=True) as new:
-        channels, model = _channels(model, card), _plain_copy(model)
+        channels, model = _channels(model, card), as_denoiser(_plain_copy(model), None)
         timing = (model.frame, model.lookahead) if isinstance(model, LiveModel) else (None, None)
         card = replace(card, channels=channels, frame=timing[0], lookahead=timing[1])
         exported = ExportedModel(model, card, None, streaming=card.is_live)
@@ -145,19 +147,21 @@ def preset(
         noise = (np.random.default_rng(n).normal(size=(1, n, channels)) for n in (1, 2501))
         check.agreement(exported, graph, "float32", [Case(x.astype(np.float32)) for x in noise])
         run = partial(run_whole, graph, model.frame, model.lookahead) if card.is_live else graph
-        new.mkdir()
-        model.save(new / KERAS_FILE)
-        (new / TFLITE_FILE).write_bytes(content)
         # Counting keeps every tensor, which for a model of images is half a megabyte a sample.
         counted = min(max(32 * card.alignment, 1 << 11), 1 << 15)
-        replace(
+        card = replace(
             card,
             context=max(card.context, measures.context(run, channels, card.alignment)),
-            parameters=getattr(model, "denoiser", model).count_params(),
+            parameters=model.inference_model().count_params(),
             multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted),
             weights_sha256=_weights_sha256(model),
-            file_sha256={p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())},
-        ).write(new / CARD_FILE)
+        )
+        new.mkdir()
+        model.card = replace(card, scores={}, file_sha256={})  # these two are written after the file
+        model.save(new / KERAS_FILE)
+        (new / TFLITE_FILE).write_bytes(content)
+        checksums = {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(new.iterdir())}
+        replace(card, file_sha256=checksums).write(new / CARD_FILE)
     return folder
 
 

@@ -13,7 +13,7 @@ from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.models.ecg_unet import ecg_unet
 from denoisezoo.models.live import LiveModel
 from denoisezoo.training.losses import negative_snr
-from denoisezoo.training.qrs_loss import qrs_envelope_loss
+from denoisezoo.training.qrs_loss import QrsEnvelopeLoss
 from denoisezoo.training.soap import annealed_soap
 
 from .checkpoints import fit_resumably
@@ -38,7 +38,7 @@ class Stage:
 
     steps: int
     peak_rate: float
-    envelope_weight: float = 0.0  # of `qrs_envelope_loss`
+    envelope_weight: float = 0.0  # of `QrsEnvelopeLoss`
     mixing: Mapping[str, float] = field(default_factory=dict)  # shares for `EcgMixer`
     hearts: tuple[float, float, float] = (0.47, 0.31, 0.22)  # shares of `training_leads`
 
@@ -89,7 +89,7 @@ def train_in_stages(
         if not count:
             continue
         weight = stage.envelope_weight
-        loss = qrs_envelope_loss(SAMPLE_RATE, weight) if weight else negative_snr
+        loss = QrsEnvelopeLoss(SAMPLE_RATE, weight) if weight else negative_snr
         model.compile(annealed_soap(stage.peak_rate, int(count)), loss, jit_compile=False)
         hearts = list(zip(leads, stage.hearts, strict=True))
         mixer = EcgMixer(hearts, noises, SAMPLE_RATE, isinstance(model, LiveModel), **stage.mixing)

@@ -18,6 +18,7 @@ from denoisezoo.datasets.tum_vi import SAMPLE_RATE, TRAIN
 from denoisezoo.models.gyro_live_filters import CONTEXT as LIVE_CONTEXT
 from denoisezoo.models.gyro_live_filters import FRAME, gyro_live_filters
 from denoisezoo.models.gyro_masks import ALIGNMENT, CONTEXT, gyro_masks
+from denoisezoo.training.defaults import compile_calibrator
 from denoisezoo.training.gyro_loss import gyro_error_db
 from denoisezoo.training.soap import annealed_soap
 
@@ -93,7 +94,7 @@ EUROC_TRAIN = tuple(name for name in euroc.SEQUENCES if name not in euroc.TEST)
 def fit_calibrator(logs: Sequence[AlignedLog], folder: Path, seed: int, steps: int) -> Trained:
     keras.utils.set_random_seed(seed)
     model = calibration.start(logs)
-    model.compile_for_steps(steps, 2e-2)
+    compile_calibrator(model, steps, 2e-2)
     # A shuffled pipeline gives another order each time that it is read, so each reading gets a new one.
     return model, fit_resumably(
         model, lambda step: attitudes(logs, seed=seed).repeat().skip(step), steps, folder

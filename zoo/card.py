@@ -78,15 +78,21 @@ class Card:
         path.write_text(self.to_json(), encoding="utf-8")
 
     @classmethod
+    def from_json(cls, text: str | bytes, source: str = "The model's card") -> "Card":
+        fields = json.loads(text)
+        if (version := fields["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{source} has preset format {version}. Upgrade denoise-zoo to open it.")
+        rates = fields.pop("rate_range")
+        return cls(**fields, rate_range=rates and tuple(rates))._checked()
+
+    @classmethod
     def read(cls, path: Path) -> "Card":
         try:
-            fields = json.loads(path.read_bytes())
-            if (version := fields["format_version"]) <= FORMAT_VERSION:
-                rates = fields.pop("rate_range")
-                return cls(**fields, rate_range=rates and tuple(rates))._checked()
+            return cls.from_json(path.read_bytes(), str(path.parent))
+        except InputError:
+            raise
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise damaged(path.parent, f"{path.name} cannot be read ({error})") from error
-        raise InputError(f"{path.parent} has preset format {version}. Upgrade denoise-zoo to open it.")
 
     def _checked(self) -> "Card":
         if self.kind not in KINDS:

@@ -1,33 +1,38 @@
 """Loads a preset as a Keras model."""
 
-import pkgutil
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import models, training
 from .card import KERAS_FILE
 from .catalogue import PresetName, find_preset
 from .errors import InputError
-from .training.losses import negative_snr, snr_db
+from .models.denoiser import as_denoiser
+from .training.defaults import compile_for_fine_tuning
 
 if TYPE_CHECKING:
     import keras
 
-FINE_TUNING_RATE = 2e-4
-
 
 def load(preset: PresetName) -> "keras.Model":
-    """A compiled model with the preset's weights, and its card as `model.card`.
+    """Loads a preset as a compiled Keras model, ready for `fit`. This imports TensorFlow.
 
-    A model that trains in a way of its own compiles itself in `compile_for_fine_tuning()`.
+    Args:
+        preset: a name from `presets()`, or a folder written by `export.preset`.
+
+    Returns:
+        A `Denoiser`, from (windows, samples, channels) at the card's rate and in its unit to the same
+        shape. Its card is `model.card`.
+
+    Raises:
+        InputError: if there is no such preset, its folder is damaged, or it has unregistered layers.
+
+    Example:
+        >>> model = dz.load("ecg")
+        >>> model.fit(dz.datasets.pairs(noisy, clean, "ecg", sample_rate=360), epochs=2)
     """
     import keras
 
     found = find_preset(preset)
     found.read(KERAS_FILE)
-    for package in (models, training):  # importing a layer registers it
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            import_module(module.name)
     try:
         model = keras.saving.load_model(found.folder / KERAS_FILE, compile=False, safe_mode=True)
     except (TypeError, ValueError) as error:
@@ -35,10 +40,6 @@ def load(preset: PresetName) -> "keras.Model":
             f"Keras cannot open {found.folder / KERAS_FILE}. If it has layers of your own, import the module "
             f"that registers them first. Keras said: {str(error).strip().splitlines()[-1][:300]}"
         ) from error
-    model.card = found.card
-    if hasattr(model, "compile_for_fine_tuning"):
-        model.compile_for_fine_tuning()
-    else:
-        optimizer = keras.optimizers.Adam(FINE_TUNING_RATE, global_clipnorm=10)
-        model.compile(optimizer, negative_snr, metrics=[snr_db], jit_compile=False)
+    model = as_denoiser(model, found.card)
+    compile_for_fine_tuning(model)
     return model

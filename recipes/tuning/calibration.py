@@ -61,11 +61,13 @@ def calibration_job(
     """
     from denoisezoo.datasets.pipelines.attitude_batches import attitudes as batches_of
     from denoisezoo.loading import load
+    from denoisezoo.models.gyro_calibrator import GyroCalibrator
+    from denoisezoo.training.defaults import compile_calibrator
 
     from .loop import Job, Measure
 
     found, original = find_preset(preset), load(preset)
-    if not hasattr(original, "set_linear"):
+    if not isinstance(original, GyroCalibrator):
         raise InputError(
             f"{found.card.name} learns from clean signals, not attitudes. "
             "To calibrate a gyroscope, fine-tune gyro_euroc."
@@ -90,7 +92,7 @@ def calibration_job(
         errors = [log[cut:].error_deg(correct(log)[cut:]) for log, cut in zip(aligned, cuts, strict=True)]
         return float(np.mean(errors))
 
-    model.compile_for_steps(steps or STEPS, PEAK_RATE)
+    compile_calibrator(model, steps or STEPS, PEAK_RATE)
     return Job(
         model,
         batches_of(training, seed=seed),

@@ -130,7 +130,7 @@ class Planner:
             return make_pair(cut, rng) * signs
 
         model = load(self.preset)
-        trainer = getattr(model, "denoiser", model)  # a discriminator would double the cost, for no gain
+        trainer = model.inference_model()  # a discriminator would double the cost, for no gain
         if not trainer.trainable_weights:
             raise InputError(f"{card.name} has no trainable weights. Fine-tune another preset.")
         trainer.compile(_optimizer(model, steps), negative_snr, jit_compile=False)

@@ -17,6 +17,7 @@ from denoisezoo.datasets.simulators.gyro import simulate_gyro
 from denoisezoo.export import c_files
 from denoisezoo.export.lite.flatbuffer import Flatbuffer
 from denoisezoo.export.micro_interpreter import MicroGraph, MicroProcess
+from denoisezoo.models.denoiser import as_denoiser
 from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.scoring import snr_db
 
@@ -88,7 +89,7 @@ def test_the_stated_arena_is_the_least_that_allocates(live_file):
 def test_an_operator_that_the_board_lacks_is_named(tmp_path):
     signal = keras.Input((None, 1))
     model = keras.Model(signal, signal * keras.ops.sign(keras.layers.Conv1D(1, 3, padding="same")(signal)))
-    model.card = dz.Card("signed", "ecg", 250)
+    model = as_denoiser(model, dz.Card("signed", "ecg", 250))
     with pytest.raises(dz.InputError, match=r"TFLite Micro.*SIGN"):
         dz.export.c_source(model, tmp_path / "c")
     assert not list(tmp_path.iterdir())
@@ -155,7 +156,9 @@ def test_the_example_loop_carries_the_states_and_removes_the_delay(tmp_path):
 
 def test_the_example_loop_joins_windows_without_a_trace(tmp_path):
     model = keras.Sequential([keras.Input((None, 3)), keras.layers.Conv1D(3, 9, padding="same")])
-    model.card = dz.Card('a "name" */ ??/\n', "gyro", 200, (50, 1000), "rad/s", channels=3, context=4)
+    model = as_denoiser(
+        model, dz.Card('a "name" */ ??/\n', "gyro", 200, (50, 1000), "rad/s", channels=3, context=4)
+    )
     noisy = example_signal("gyro", 500, 200)[0].astype(np.float32)
     got, _ = run_example(dz.export.c_source(model, tmp_path / "denoiser.cc", samples=64), noisy)
     assert len(got) > 400

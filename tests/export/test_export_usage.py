@@ -23,6 +23,7 @@ from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.export.onnx_file import OnnxGraph
 from denoisezoo.export.serving_folder import SessionGraph
 from denoisezoo.export.signals import users_windows
+from denoisezoo.models.denoiser import as_denoiser
 from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.scoring import snr_db
 
@@ -33,7 +34,7 @@ TURNS = example_signal("gyro", 8001, 200, seed=1)[0].astype(np.float32)
 def small_model(*layers):
     keras.utils.set_random_seed(0)
     model = keras.Sequential([keras.Input((None, 3)), *layers])
-    model.card = dz.Card("small", "gyro", 200, (50, 1000), "rad/s", channels=3)
+    model = as_denoiser(model, dz.Card("small", "gyro", 200, (50, 1000), "rad/s", channels=3))
     return model
 
 

@@ -1,3 +1,4 @@
+import pickle
 import re
 import subprocess
 import sys
@@ -32,6 +33,18 @@ def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(
     result = np.concatenate([*parts, live.flush()])
     np.testing.assert_array_equal(np.isnan(result), np.isnan(signal))
     np.testing.assert_allclose(result, dz.denoise(signal, preset, rate), rtol=3e-6, atol=1e-4)
+
+
+@pytest.mark.parametrize(("preset", "rate"), [("ecg_live", 360), ("gyro_live", 100)])
+@pytest.mark.parametrize("cut", [0, 7, 1003])
+def test_a_stream_pickled_mid_run_goes_on_identically(preset, rate, cut, noisy_ecg):
+    signal = np.c_[noisy_ecg[:2000], noisy_ecg[2000:4000]] + 100
+    signal[1000:1010, 0] = np.nan
+    live = dz.stream(preset, rate)
+    live.push(signal[:cut])
+    copy = pickle.loads(pickle.dumps(live))
+    expected, found = (np.concatenate([one.push(signal[cut:]), one.flush()]) for one in (live, copy))
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_the_delay_is_under_half_a_second_at_the_models_rate():

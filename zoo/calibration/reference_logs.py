@@ -87,6 +87,7 @@ def linear_calibration(logs: Sequence[AlignedLog]) -> LinearCalibration:
 def identity(channels: int) -> "keras.Model":
     """Builds a compiled model like `gyro_euroc` that changes nothing, with a card of its own."""
     from ..models.gyro_calibrator import CONTEXT, GyroCalibrator
+    from ..training.defaults import compile_for_fine_tuning
 
     model = GyroCalibrator(channels, name="gyro_calibrator")
     takes = " Takes its x, y and z, then the accelerometer's, which come back as they were." * (channels > 3)
@@ -99,7 +100,7 @@ def identity(channels: int) -> "keras.Model":
         context=CONTEXT,
         contexts_per_window=4,  # longer windows of so long a context would take 250 MB each
     )
-    model.compile_for_fine_tuning()
+    compile_for_fine_tuning(model)
     return model
 
 
@@ -126,15 +127,15 @@ def start(logs: AlignedLog | Sequence[AlignedLog]) -> "keras.Model":
 
 def corrected(log: AlignedLog, preset: "PresetName | keras.Model") -> NDArray[Any]:
     """Returns the rate that a preset or a model gives for a log, (samples, 3) in rad/s."""
-    card = getattr(preset, "card", CARD) if callable(preset) else find_preset(preset).card
-    imu = log.for_card(card).imu
     if not callable(preset):
-        return denoise(imu, preset, SAMPLE_RATE)[:, :3]
-    if not hasattr(preset, "set_linear"):
+        return denoise(log.for_card(find_preset(preset).card).imu, preset, SAMPLE_RATE)[:, :3]
+    from ..models.gyro_calibrator import GyroCalibrator
+
+    if not isinstance(preset, GyroCalibrator):
         raise InputError(
             "Only a calibration is scored as a model. Save this one with dz.export.preset first."
         )
-    return np.asarray(preset(imu[None]))[0, :, :3]
+    return np.asarray(preset(log.for_card(preset.card or CARD).imu[None]))[0, :, :3]
 
 
 def attitude_error(

@@ -13,7 +13,7 @@ from keras import layers, ops
 
 from .layers.blocks import small_start
 from .layers.chirplets import BANDS, HOP, Chirplets, Scale
-from .layers.frames import Tensor, pad_to_multiple, regroup
+from .layers.frames import Float32Layer, Tensor, pad_to_multiple, regroup
 from .layers.narrow_bands import NarrowBands
 
 ALIGNMENT = 2 * HOP
@@ -55,7 +55,7 @@ def _power(coefficients: Tensor) -> Tensor:
 
 
 @_registered
-class ChirpFrontEnd(layers.Layer):
+class ChirpFrontEnd(Float32Layer):
     """Pads a signal, and takes off an offset that would dwarf it.
 
     Gives the rest, the offset, a mask that is 0 on padding, and each frame's share of samples that are inside
@@ -104,7 +104,7 @@ def _above(power: Tensor, floor: Tensor) -> Tensor:
 
 
 @_registered
-class MeasureChirplets(layers.Layer):
+class MeasureChirplets(Float32Layer):
     """A residual's coefficients, their powers above the floor, the floor, and what else the network sees."""
 
     def call(self, residual: Tensor, shares: Tensor, earlier: Tensor = None) -> tuple[Tensor, ...]:
@@ -136,7 +136,7 @@ def _best_step(coefficients: Tensor, weights: Tensor, inside: Tensor) -> Tensor:
 
 
 @_registered
-class AddChirplets(layers.Layer):
+class AddChirplets(Float32Layer):
     """The sum of the chosen atoms, and the scores that chose them.
 
     A softmax shares each patch among its atoms, and `trust` says how much of their sum is signal. The first
@@ -173,7 +173,7 @@ class AddChirplets(layers.Layer):
 
 
 @_registered
-class MeasureCells(layers.Layer):
+class MeasureCells(Float32Layer):
     """The invertible transforms of estimate and residual, and their powers and agreement above the floor."""
 
     def call(self, estimate: Tensor, residual: Tensor, floor: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -188,7 +188,7 @@ class MeasureCells(layers.Layer):
 
 
 @_registered
-class ChirpBackEnd(layers.Layer):
+class ChirpBackEnd(Float32Layer):
     """Each cell is a blend of the input and the rescaled estimate. Restores the offset and the length."""
 
     def call(
@@ -212,7 +212,7 @@ class ChirpBackEnd(layers.Layer):
 
 
 @_registered
-class PatchPlane(layers.Layer):
+class PatchPlane(Float32Layer):
     """Rows of patches as the plane that convolutions take."""
 
     def call(self, rows: Tensor, shares: Tensor) -> Tensor:
@@ -220,7 +220,7 @@ class PatchPlane(layers.Layer):
 
 
 @_registered
-class PatchRows(layers.Layer):
+class PatchRows(Float32Layer):
     """Undoes `PatchPlane`."""
 
     def call(self, plane: Tensor) -> Tensor:
@@ -228,7 +228,7 @@ class PatchRows(layers.Layer):
 
 
 @_registered
-class WrapBands(layers.Layer):
+class WrapBands(Float32Layer):
     """Pads the plane for a 3x3 convolution: round the circle in frequency, and with zeros in time."""
 
     def call(self, x: Tensor) -> Tensor:
@@ -237,7 +237,7 @@ class WrapBands(layers.Layer):
 
 
 @_registered
-class SplitPatches(layers.Layer):
+class SplitPatches(Float32Layer):
     """Trades channels for twice the bands and twice the frames."""
 
     def call(self, x: Tensor) -> Tensor:
@@ -247,7 +247,7 @@ class SplitPatches(layers.Layer):
 
 
 @_registered
-class BandMean(layers.Layer):
+class BandMean(Float32Layer):
     """What all bands have in common, such as whether the noise is white."""
 
     def call(self, x: Tensor) -> Tensor:

@@ -6,11 +6,11 @@ import keras
 from keras import layers, ops
 
 from .layers.ecg_front_end import EcgFrontEnd
-from .layers.frames import Tensor, regroup
+from .layers.frames import Float32Layer, Tensor, regroup
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class ScaledLead(layers.Layer):
+class ScaledLead(Float32Layer):
     """Of the front end's results, the scaled lead and its scale, both cut back to the lead's length."""
 
     def call(self, lead: Tensor, features: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,14 +6,14 @@ import keras
 from keras import layers, ops
 
 from .layers.ecg_live_front_end import FRAME, EcgLiveFrontEnd
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 from .live import LiveModel, rows, with_history
 
 LOOKAHEAD = 88  # with up to 31 samples waiting for their frame, 0.476 s at 250 Hz
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class Rows(layers.Layer):
+class Rows(Float32Layer):
     """Trades time for channels, or back, in (batch, 1, time, channels)."""
 
     def __init__(self, channels: int, **kwargs: Any) -> None:
@@ -31,7 +31,7 @@ class Rows(layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class History(layers.Layer):
+class History(Float32Layer):
     """`with_history` as a layer."""
 
     def call(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,7 +42,7 @@ class History(layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class EcgLiveBackEnd(layers.Layer):
+class EcgLiveBackEnd(Float32Layer):
     """Adds the network's correction to the trace, as (batch, samples, 1)."""
 
     def call(self, trace: Tensor, scale: Tensor, correction: Tensor) -> Tensor:

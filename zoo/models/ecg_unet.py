@@ -7,14 +7,14 @@ from keras import layers, ops
 
 from .layers.blocks import Regroup, residual_block, small_start
 from .layers.ecg_front_end import EcgFrontEnd
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 from .layers.local_attention import LocalAttention
 
 ATTENTION_BLOCK = 1024  # samples
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class EcgBackEnd(layers.Layer):
+class EcgBackEnd(Float32Layer):
     """Adds the network's correction to the front end's trace, and restores the lead's scale and length.
 
     The network's second channel gates the hum band back in, since on a quiet lead that band is the QRS's.

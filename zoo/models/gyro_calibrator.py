@@ -7,10 +7,9 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from ..training.increment_loss import increment_loss
-from ..training.soap import Soap, annealed_soap
+from .denoiser import Denoiser
 from .layers import rest_bias
-from .layers.frames import Tensor, pad_to_multiple, regroup
+from .layers.frames import Float32Layer, Tensor, pad_to_multiple, regroup
 from .layers.rest_bias import RestBias, held, pooled, summed
 
 FRAME, BLOCK, VIBRATION_BLOCKS, GRAVITY_BLOCKS = 16, 32, 7, 31
@@ -39,7 +38,7 @@ def _local_mean(x: Tensor, valid: Tensor, blocks: int) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class SensorErrors(keras.layers.Layer):
+class SensorErrors(Float32Layer):
     """Gives the rate without its slow errors, and every channel's steps, both padded to whole groups."""
 
     def __init__(self, **kwargs: Any) -> None:
@@ -72,7 +71,7 @@ class SensorErrors(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class FramedFilter(keras.layers.Layer):
+class FramedFilter(Float32Layer):
     """A convolution to three channels, by one matrix product on frames of `FRAME` samples.
 
     On a log of minutes, the gradient of a `Conv1D` with so few channels takes thirty times as long.
@@ -91,14 +90,14 @@ class FramedFilter(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class GyroCalibrator(keras.Model):
+class GyroCalibrator(Denoiser, keras.Model):
     """Corrects x, y and z in rad/s. Three further channels, an accelerometer's, help and pass through.
 
     It starts as the identity. Its filter sees only steps, so whatever that adds to an angle it takes back.
     """
 
     def __init__(self, channels: int = 6, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": "float32"} | kwargs)
         self.channels = channels
         self.errors = SensorErrors(name="front_end")
         self.filter = FramedFilter(name="filter")
@@ -120,15 +119,6 @@ class GyroCalibrator(keras.Model):
         terms = self.errors.terms.numpy()
         terms[:4] = np.vstack([offset, matrix - np.eye(3)]) / TERM_SCALES[:4, None]
         self.errors.terms.assign(terms)
-
-    def compile_for_fine_tuning(self) -> None:
-        # A bias has to settle within 1e-5 rad/s, however many epochs there are.
-        rate = keras.optimizers.schedules.InverseTimeDecay(5e-3, 50, 1)
-        self.compile(Soap(rate), increment_loss, jit_compile=False)
-
-    def compile_for_steps(self, steps: int, peak_rate: float) -> None:
-        """Where the number of batches is known, a rate that is annealed over them does better."""
-        self.compile(annealed_soap(peak_rate, steps, weight_decay=0), increment_loss, jit_compile=False)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return input_shape

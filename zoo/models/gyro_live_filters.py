@@ -11,7 +11,7 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import NDArray
 
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 from .live import LiveModel, rows, running_mean, with_history
 
 FRAME, LOOKAHEAD = 2, 4  # with one sample waiting for its frame, 25 ms at 200 Hz
@@ -46,7 +46,7 @@ def _first_filters() -> NDArray[np.float64]:
     return np.stack(filters, axis=1)
 
 
-class _Bank(layers.Layer):
+class _Bank(Float32Layer):
     """A layer with one bank of filters, each giving one value a frame."""
 
     def add_bank(self, first: NDArray[np.float64]) -> None:

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from .layers.frames import Tensor, pad_to_multiple, regroup
+from .layers.frames import Float32Layer, Tensor, pad_to_multiple, regroup
 
 LONG, SHORT, OVERLAP = 256, 32, 4  # frame lengths, and frames over each sample
 ALIGNMENT = LONG // OVERLAP
@@ -70,7 +70,7 @@ def _features(spectra: list[Tensor], memory: int) -> list[Tensor]:
     return [ops.clip(feature, -_LARGEST_FEATURE, _LARGEST_FEATURE) for feature in features]
 
 
-class _Fixed(layers.Layer):
+class _Fixed(Float32Layer):
     """A layer without weights, whose outputs have a free length and `channels`."""
 
     channels: tuple[int, ...]

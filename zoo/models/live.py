@@ -7,6 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from .denoiser import Denoiser
 from .layers.frames import Tensor
 
 
@@ -39,7 +40,7 @@ def running_mean(x: Tensor, state: Tensor, memory: int) -> tuple[Tensor, Tensor]
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class LiveModel(keras.Model):
+class LiveModel(Denoiser, keras.Model):
     """(batch, samples, channels) to the same, without delay, by one call of `core` from zero states.
 
     `core` maps [chunk, *states] to [clean chunk, *next states]. A chunk is a whole number of `frame`s,
@@ -47,7 +48,7 @@ class LiveModel(keras.Model):
     """
 
     def __init__(self, core: keras.Model, frame: int, lookahead: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": "float32"} | kwargs)
         self.core, self.frame, self.lookahead = core, frame, lookahead
         self.built = True
 
@@ -80,5 +81,5 @@ class LiveModel(keras.Model):
         return super().get_config() | {"core": core, "frame": self.frame, "lookahead": self.lookahead}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "LiveModel":
-        return cls(**config | {"core": keras.saving.deserialize_keras_object(config["core"])})
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Denoiser:
+        return super().from_config(config | {"core": keras.saving.deserialize_keras_object(config["core"])})

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from ..errors import InputError
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 from .layers.gabor import BINS, GaborTransform, InverseGaborTransform, power
 
 BLOCK = BINS
@@ -39,7 +39,7 @@ CONNECTIONS = {
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class GaborFrontEnd(keras.layers.Layer):
+class GaborFrontEnd(Float32Layer):
     """A block to its transform at unit power, that transform's magnitude, and the block's RMS."""
 
     def call(self, block: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -55,7 +55,7 @@ def _product(a: Tensor, b: Tensor, conjugate: bool = False) -> list[Tensor]:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class Connect(keras.layers.Layer):
+class Connect(Float32Layer):
     """The paper's connection function. Returns the network's input, and the coefficients that it masks.
 
     The network sees each coefficient's phase relative to that two bins below. The absolute phase is random
@@ -83,7 +83,7 @@ class Connect(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class GaborBackEnd(keras.layers.Layer):
+class GaborBackEnd(Float32Layer):
     """Multiplies the coefficients by the network's complex mask, and goes back to samples at their scale."""
 
     def call(self, coefficients: Tensor, mask: Tensor, rms: Tensor) -> Tensor:

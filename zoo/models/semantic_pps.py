@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 from .layers.gabor import GaborTransform, power
 from .layers.overlapping_blocks import CutBlocks, JoinBlocks
 from .semantic_denoiser import region_logits
@@ -12,7 +12,7 @@ _TINY = 1e-30
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class SplitOffset(keras.layers.Layer):
+class SplitOffset(Float32Layer):
     """A block as a rest and an offset, such as an unsigned converter's, which would pass for the signal.
 
     A mean with less than 30% of the power is left in, since a chirp that crosses 0 Hz has one too.
@@ -29,7 +29,7 @@ class SplitOffset(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class RestoreSignal(keras.layers.Layer):
+class RestoreSignal(Float32Layer):
     """Gives back the share of what was removed that was signal, so that a clean input stays clean.
 
     Removed noise lies evenly over the plane, and removed signal lies in the region. The offset goes back too.

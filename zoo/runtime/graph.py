@@ -50,6 +50,9 @@ class Graph:
         """(samples, channels) to the same, for a graph without state."""
         return self.run({INPUT: np.ascontiguousarray(window[None])})[OUTPUT][0]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, (self.content,)  # interpreters cannot be pickled, and keep nothing between calls
+
 
 @lru_cache(_CACHED_GRAPHS)
 def _opened(folder: Path, sha256: str | None, stamp: tuple[int, ...]) -> Graph:

@@ -1,5 +1,3 @@
 """Losses, optimisers and `train_step` overrides."""
 
-from ..system.quiet import start_tensorflow
-
-start_tensorflow()
+from .. import models  # noqa: F401  It starts TensorFlow and imports every module here, so it must come first.

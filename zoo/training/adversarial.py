@@ -8,17 +8,17 @@ import tensorflow as tf
 from keras import ops
 
 from ..errors import InputError
+from ..models.denoiser import Denoiser, require_tensorflow_backend
 from ..models.latent_discriminator import latent_discriminator
 from ..models.layers.frames import Tensor
 from .losses import snr_db
 
-FINE_TUNING_RATE = 5e-5
 _PARTS = ("encoder", "decoder", "discriminator")
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
 def negative_pooled_snr(clean: Tensor, estimate: Tensor) -> Tensor:
-    """The batch's squared error in dB: its balance with the adversarial term is the same in any unit."""
+    """Minus the batch's SNR in dB, whose balance with the adversarial term is the same in any unit."""
     return -snr_db(clean, estimate)
 
 
@@ -26,19 +26,32 @@ def _latent(encoded: Any) -> Tensor:
     return keras.tree.flatten(encoded)[0]
 
 
-def _mistake(logits: Tensor, is_clean: bool) -> Tensor:
-    """The cross-entropy of the discriminator's verdicts against one answer."""
+def _cross_entropy(logits: Tensor, is_clean: bool) -> Tensor:
+    """Returns the mean cross-entropy of the discriminator's logits against one label."""
     return ops.mean(ops.softplus(ops.cast(-logits if is_clean else logits, "float32")))
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class AdversarialDenoiser(keras.Model):
-    """Calls as `decoder(encoder(noisy))`, and fits on (noisy, clean) pairs.
+class AdversarialDenoiser(Denoiser, keras.Model):
+    """Trains an encoder and a decoder so that a discriminator cannot tell noisy latents from clean ones.
 
-    `encoder` gives the latent, or a list that starts with it, and `decoder` takes all that it gives.
-    `discriminator` maps a latent to logits of "clean"; the default is the paper's. The denoiser minimises
-    the compiled loss, logged as `loss`, plus `adversarial_weight` times `adversarial_loss`.
-    `signal_shape`, (samples or None, channels), is needed only if the encoder has no `keras.Input`.
+    It calls as `decoder(encoder(noisy))`, and fits on (noisy, clean) pairs. The denoiser minimises the
+    compiled loss, logged as `loss`, plus `adversarial_weight` times `adversarial_loss`.
+
+    Args:
+        encoder: from (windows, samples, channels) to the latent, or to a list that starts with it.
+        decoder: from all that the encoder gives to the clean windows.
+        discriminator: from a latent to logits of "clean". The default is the paper's.
+        adversarial_weight: the weight of the adversarial term in the denoiser's loss.
+        signal_shape: (samples or None, channels). It is needed only if the encoder has no `keras.Input`.
+
+    Raises:
+        InputError: if the signal's shape is unknown, or the default discriminator does not suit the latent.
+
+    Example:
+        >>> model = AdversarialDenoiser(*encoder_and_decoder(channels=1))
+        >>> model.compile(keras.optimizers.Adam(1e-3))
+        >>> model.fit(noisy_windows, clean_windows, epochs=2)
     """
 
     def __init__(
@@ -75,6 +88,9 @@ class AdversarialDenoiser(keras.Model):
     def input_shape(self) -> tuple[int | None, ...]:
         return self.denoiser.input_shape
 
+    def inference_model(self) -> keras.Model:
+        return self.denoiser
+
     def call(self, noisy: Tensor, training: bool = False) -> Tensor:
         return self.denoiser(noisy, training=training)
 
@@ -98,15 +114,16 @@ class AdversarialDenoiser(keras.Model):
             if not own.built:
                 own.build(part.trainable_variables)
 
-    def compile_for_fine_tuning(self) -> None:
-        optimizer = keras.optimizers.Adam(FINE_TUNING_RATE, global_clipnorm=10)
-        self.compile(optimizer, metrics=[snr_db], jit_compile=False)
+    def make_train_function(self, force: bool = False) -> Any:
+        require_tensorflow_backend("Adversarial training")
+        return super().make_train_function(force)
 
     def _objectives(self, data: Any, training: bool) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """What the denoiser and the discriminator each minimise on this replica, and the logs."""
+        """Returns what the denoiser and the discriminator each minimise on this replica, and the logs."""
         noisy, clean, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         if clean is None:
             raise InputError("Adversarial training needs (noisy, clean) pairs. See dz.datasets.pairs.")
+        noisy, clean = self.as_windows(noisy), self.as_windows(clean)
         # The paper's λ = 0. The clean signal teaches the encoder nothing, batch statistics included.
         clean_latent = ops.stop_gradient(_latent(self.encoder(clean, training=False)))
         encoded = self.encoder(noisy, training=training)
@@ -114,7 +131,10 @@ class AdversarialDenoiser(keras.Model):
         on_clean, on_noisy = (
             self.discriminator(z, training=training) for z in (clean_latent, _latent(encoded))
         )
-        fooling, judging = _mistake(on_noisy, True), _mistake(on_clean, True) + _mistake(on_noisy, False)
+        fooling, judging = (
+            _cross_entropy(on_noisy, True),
+            _cross_entropy(on_clean, True) + _cross_entropy(on_noisy, False),
+        )
         # Replicas sum their gradients. Keras has already divided the compiled loss by their number.
         replicas = tf.distribute.get_strategy().num_replicas_in_sync
         error = self.compute_loss(noisy, clean, estimate, sample_weight, training)
@@ -157,8 +177,9 @@ class AdversarialDenoiser(keras.Model):
         return super().get_config() | parts | settings
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "AdversarialDenoiser":
-        return cls(**config | {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS})
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Denoiser:
+        parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS}
+        return super().from_config(config | parts)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

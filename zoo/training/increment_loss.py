@@ -4,6 +4,7 @@ import keras
 from keras import ops
 
 from ..models.layers.frames import Tensor
+from .losses import residual
 
 SPANS = (1, 4, 16, 64, 256, 1024, 4096)  # in samples
 TARGET_COLUMNS = 8
@@ -22,14 +23,14 @@ def _to_world(attitude: Tensor, vector: Tensor) -> Tensor:
 def increment_loss(target: Tensor, estimate: Tensor) -> Tensor:
     """The log of the squared angle between true and estimated increments, averaged over `SPANS`.
 
-    Short spans teach denoising and long ones calibration; the log gives each the same say. That angle is,
-    to first order, the sum over the span of each sample's error turned into the world frame.
+    Short spans teach denoising and long ones calibration; the log gives each the same weight. That angle is,
+    to first order, the sum over the span of each sample's error rotated into the world frame.
 
-    `target` has a sample's true turn per second (3 columns), its attitude (w, x, y, z) and the number of its
+    `target` has a sample's true angular rate (3 columns), its attitude (w, x, y, z) and the number of its
     stretch, 0 where the attitude is unknown. A span counts if both ends are in one stretch. A `target` of
     another width is taken for clean rates, as `pairs` gives them.
     """
-    error, stretch = estimate[..., :3] - target[..., :3], ops.ones_like(target[..., 0])
+    error, stretch = residual(target[..., :3], estimate[..., :3]), ops.ones_like(target[..., 0])
     if target.shape[-1] == TARGET_COLUMNS:
         error, stretch = _to_world(target[..., 3:7], error), target[..., 7]
     drift, total, spans = ops.cumsum(error, axis=1), 0.0, 0.0
@@ -40,6 +41,6 @@ def increment_loss(target: Tensor, estimate: Tensor) -> Tensor:
         count = ops.sum(counts, axis=1)
         power = ops.sum(counts * ops.sum(ops.square(mean), axis=-1), axis=1) / ops.maximum(count, 1)
         # Less than two spans' worth could be fitted exactly.
-        say = ops.minimum(count / (2 * span), 1)
-        total, spans = total + say * ops.log(power + FLOOR**2), spans + say
+        weight = ops.minimum(count / (2 * span), 1)
+        total, spans = total + weight * ops.log(power + FLOOR**2), spans + weight
     return total / ops.maximum(spans, 1)

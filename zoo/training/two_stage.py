@@ -10,17 +10,19 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from ..models.denoiser import require_tensorflow_backend
 from ..models.layers.frames import Tensor
 from ..models.semantic_denoiser import region_logits
 
 Inputs = dict[str, Tensor]
 # Errors well below these no longer count.
-CROSS_ENTROPY_FLOOR, NOISE_SHARE_FLOOR = 0.03, 0.05
+CROSS_ENTROPY_FLOOR, NOISE_FRACTION_FLOOR = 0.03, 0.05
 
 
 class _Stage(keras.Model):
     def __init__(self, model: keras.Model, name: str) -> None:
-        super().__init__(name=name)
+        require_tensorflow_backend("Two-stage training")
+        super().__init__(name=name, dtype="float32")
         self.model = model
         self.mean_loss = keras.metrics.Mean(name="loss")
         self.built = True
@@ -35,19 +37,26 @@ class _Stage(keras.Model):
         with self.distribute_strategy.scope():
             self.optimizer.build(self.trainable_variables)
 
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "_Stage":
+        return cls(**keras.saving.deserialize_keras_object(config))
+
     def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
         raise NotImplementedError
 
     def _tracked_loss(self, data: Any, training: bool) -> Tensor:
-        """This replica's share of the batch's mean, since the replicas' gradients are summed."""
+        """Returns this replica's part of the batch's mean loss, since the replicas' gradients are summed."""
         inputs, clean, weights = keras.utils.unpack_x_y_sample_weight(data)
-        losses = self.signal_losses(inputs, clean, self(inputs, training=training))
+        losses = self.signal_losses(inputs, clean, ops.cast(self(inputs, training=training), "float32"))
         self.mean_loss.update_state(losses, weights)
         return tf.nn.compute_average_loss(losses, weights)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:
-            loss = self._tracked_loss(data, training=True)
+            loss = self.optimizer.scale_loss(self._tracked_loss(data, training=True))
         self.optimizer.apply(tape.gradient(loss, self.trainable_variables), self.trainable_variables)
         return self.get_metrics_result()
 
@@ -56,12 +65,25 @@ class _Stage(keras.Model):
         return self.get_metrics_result()
 
 
+@keras.saving.register_keras_serializable("denoisezoo")
 class SegmentationStage(_Stage):
-    """Trains `segmenter` on the sigmoid cross-entropy of its logits against the clean signal's region."""
+    """Trains a segmenter on the sigmoid cross-entropy of its logits against the clean signal's region.
+
+    Args:
+        segmenter: from Gabor magnitudes, (batch, 128, 128, 1), to logits of that shape.
+
+    Example:
+        >>> stage = SegmentationStage(segmenter)
+        >>> stage.compile("rmsprop")
+        >>> stage.fit(batches(with_fresh_noise(signals), size=32, seed=0), steps_per_epoch=312)
+    """
 
     def __init__(self, segmenter: keras.Model) -> None:
         segmenter.trainable = True
         super().__init__(region_logits(segmenter), "segmentation")
+
+    def get_config(self) -> dict[str, Any]:
+        return {"segmenter": keras.saving.serialize_keras_object(self.model.layers[-1])}
 
     def call(self, inputs: Inputs, training: bool = False) -> Tensor:
         return self.model(inputs["noisy"], training=training)
@@ -71,17 +93,26 @@ class SegmentationStage(_Stage):
         return ops.log(cross_entropy + CROSS_ENTROPY_FLOOR)
 
 
+@keras.saving.register_keras_serializable("denoisezoo")
 class DenoisingStage(_Stage):
-    """Trains a `semantic_denoiser` on the share of the noise that it leaves, and freezes its `segmenter`."""
+    """Trains a denoiser on the fraction of the noise's power that it leaves. Use it as `SegmentationStage`.
+
+    Args:
+        denoiser: a model from `semantic_denoiser`.
+        segmenter: the denoiser's segmenter, which is frozen.
+    """
 
     def __init__(self, denoiser: keras.Model, segmenter: keras.Model | None = None) -> None:
         if segmenter is not None:
             segmenter.trainable = False
         super().__init__(denoiser, "denoising")
 
+    def get_config(self) -> dict[str, Any]:
+        return {"denoiser": keras.saving.serialize_keras_object(self.model)}
+
     def call(self, inputs: Inputs, training: bool = False) -> Tensor:
         return self.model({name: inputs[name] for name in self.model.input}, training=training)
 
     def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
         left, noise = (ops.mean(ops.square(x - clean), axis=(1, 2)) for x in (output, inputs["noisy"]))
-        return ops.log(left / (noise + 1e-20) + NOISE_SHARE_FLOOR)
+        return ops.log(left / (noise + 1e-20) + NOISE_FRACTION_FLOOR)

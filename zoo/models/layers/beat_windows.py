@@ -3,15 +3,15 @@
 from typing import Any
 
 import keras
-from keras import layers, ops
+from keras import ops
 
-from .frames import Tensor, pad_to_multiple
+from .frames import Float32Layer, Tensor, pad_to_multiple
 
 WINDOW = 512
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class BeatFrontEnd(layers.Layer):
+class BeatFrontEnd(Float32Layer):
     """Cuts (batch, samples, 1) into windows at zero mean and unit RMS, and gives each one's former RMS."""
 
     def call(self, lead: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,7 +25,7 @@ class BeatFrontEnd(layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class BeatBackEnd(layers.Layer):
+class BeatBackEnd(Float32Layer):
     """The network's first channel, plus the window gated by its second, at the lead's scale and length."""
 
     def call(self, lead: Tensor, windows: Tensor, scale: Tensor, output: Tensor) -> Tensor:

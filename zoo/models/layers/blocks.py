@@ -5,11 +5,11 @@ from typing import Any
 import keras
 from keras import layers
 
-from .frames import Tensor, regroup
+from .frames import Float32Layer, Tensor, regroup
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class Regroup(layers.Layer):
+class Regroup(Float32Layer):
     """Trades time for channels, or back. With a 1x1 convolution it halves or doubles the rate."""
 
     def __init__(self, channels: int, **kwargs: Any) -> None:

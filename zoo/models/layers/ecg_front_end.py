@@ -5,12 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from .frames import Tensor, pad_to_multiple
+from .frames import Float32Layer, Tensor, pad_to_multiple
 from .narrow_bands import FRAME, NarrowBands
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class EcgFrontEnd(keras.layers.Layer):
+class EcgFrontEnd(Float32Layer):
     """Splits a lead, (batch, samples, 1), into features for a network and the scale that they are in.
 
     Both results are padded to a multiple of `multiple` samples, itself a multiple of 32. The features are:

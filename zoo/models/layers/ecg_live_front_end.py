@@ -9,7 +9,7 @@ from keras import ops
 from numpy.typing import NDArray
 
 from ..live import rows, with_history
-from .frames import Tensor
+from .frames import Float32Layer, Tensor
 
 FRAME, NOTCH_TAPS, MEMORY = 32, 96, 24  # the last in frames
 LARGEST_FEATURE = 8.0  # bounds the range that int8 must cover
@@ -41,7 +41,7 @@ def _wander(sample_rate: float, lag: int) -> NDArray[np.float64]:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class EcgLiveFrontEnd(keras.layers.Layer):
+class EcgLiveFrontEnd(Float32Layer):
     """A chunk, (batch, whole frames, 1), and `state_shapes` to features, trace, scale and the next states.
 
     Features are the present samples, scaled. The trace and its scale run `lookahead` behind, where the

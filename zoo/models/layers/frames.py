@@ -1,10 +1,18 @@
-"""Reshapes between samples and frames that hold at any batch size and length, and export everywhere."""
+"""What our layers build on: their base class, and reshapes that hold at any length and export everywhere."""
 
 from typing import Any, TypeAlias
 
+import keras
 from keras import ops
 
 Tensor: TypeAlias = Any
+
+
+class Float32Layer(keras.layers.Layer):
+    """Stays in float32 under mixed precision: half precision cannot hold a signal's offset, scale or sums."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | kwargs)
 
 
 def regroup(x: Tensor, channels: int) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from .frames import Tensor
+from .frames import Float32Layer, Tensor
 
 TAPS, BINS = 41, 128
 REGION_DB = 20
@@ -32,7 +32,7 @@ def _atoms() -> NDArray[np.float32]:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class GaborTransform(keras.layers.Layer):
+class GaborTransform(Float32Layer):
     """(batch, samples, 2) to (batch, samples, 128, 2): a frame at each sample, with phase from its centre.
 
     Bin k is at k/128 of the sample rate, so the upper half also stands for the negative frequencies.
@@ -47,7 +47,7 @@ class GaborTransform(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class InverseGaborTransform(keras.layers.Layer):
+class InverseGaborTransform(Float32Layer):
     """(batch, samples, 128, 2) to the (batch, samples, 2) whose transform is nearest, up to both ends."""
 
     def call(self, coefficients: Tensor) -> Tensor:

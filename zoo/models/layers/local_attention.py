@@ -5,11 +5,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from .frames import Tensor
+from .frames import Float32Layer, Tensor
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class LocalAttention(keras.layers.Layer):
+class LocalAttention(Float32Layer):
     """Each step attends to its own block of steps and to both neighbours. Length is a multiple of `block`.
 
     In an ECG this lets a beat borrow from the beats around it that look the same.
@@ -18,9 +18,7 @@ class LocalAttention(keras.layers.Layer):
     def __init__(self, block: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.block, self.width = block, width
-        self.query = keras.layers.Conv1D(width, 1)
-        self.key = keras.layers.Conv1D(width, 1)
-        self.value = keras.layers.Conv1D(width, 1)
+        self.query, self.key, self.value = (keras.layers.Conv1D(width, 1, dtype=self.dtype) for _ in range(3))
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         for projection in (self.query, self.key, self.value):

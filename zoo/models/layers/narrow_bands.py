@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from .frames import Tensor, regroup
+from .frames import Float32Layer, Tensor, regroup
 
 FRAME, MOMENTS = 32, 5
 
@@ -33,7 +33,7 @@ def _as_cascade(kernel: NDArray[np.float64]) -> list[NDArray[np.float32]]:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class NarrowBands(keras.layers.Layer):
+class NarrowBands(Float32Layer):
     """The part of a signal within `cutoff` of any of `centres`, both in cycles per sample.
 
     Each band has the response of a 4th-order Butterworth run forwards and backwards, cut to `reach` frames

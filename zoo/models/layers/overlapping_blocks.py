@@ -5,14 +5,14 @@ import numpy as np
 from keras import ops
 
 from ..semantic_denoiser import BLOCK
-from .frames import Tensor, pad_to_multiple, regroup
+from .frames import Float32Layer, Tensor, pad_to_multiple, regroup
 
 HOP = BLOCK // 2
 _FADE = np.sin(np.pi * (np.arange(BLOCK, dtype=np.float32)[:, None] + 0.5) / BLOCK) ** 2
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class CutBlocks(keras.layers.Layer):
+class CutBlocks(Float32Layer):
     """(batch, samples, channels) to (batch x blocks, 128, channels). 128 samples or fewer make one block."""
 
     def call(self, signal: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ class CutBlocks(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class JoinBlocks(keras.layers.Layer):
+class JoinBlocks(Float32Layer):
     """Undoes `CutBlocks(signal)`, whatever channels the blocks have since been given."""
 
     def call(self, blocks: Tensor, signal: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from .frames import Tensor
+from .frames import Float32Layer, Tensor
 
 BLOCKS_PER_GROUP, REACH_GROUPS, STEADY_BLOCKS = 8, 60, 9
 LARGEST_BIAS, LARGEST_SPREAD = 0.02, 0.003  # of the blocks' mean rates at rest, in rad/s
@@ -38,7 +38,7 @@ def _up_to_full_trust(weight: Tensor) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class RestBias(keras.layers.Layer):
+class RestBias(Float32Layer):
     """The mean rate over the rests within reach of each block, times a learnt trust that starts at zero.
 
     It takes blocks' mean rates in rad/s, (batch, blocks, 3), and (batch, blocks, 1) that is 0 for blocks
