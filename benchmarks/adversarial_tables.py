@@ -3,7 +3,6 @@
 Runs that the tables share are trained once, and a stopped command resumes.
 """
 
-import argparse
 import csv
 import math
 from collections.abc import Callable, Sequence
@@ -11,6 +10,8 @@ from pathlib import Path
 from statistics import mean
 
 from adversarial_study import ECG_ID, STEPS, measure
+from arguments import workspace_parser
+from pages import markdown_table
 
 from denoisezoo.datasets.euroc import SEQUENCES
 from denoisezoo.errors import InputError
@@ -82,10 +83,6 @@ TABLES: dict[str, Callable[[Measure], Table]] = {
 }
 
 
-def markdown(table: Table) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [table[0], ["---"] * len(table[0]), *table[1:]])
-
-
 def recorded() -> dict[tuple[str, str, int], dict[str, float]]:
     rows = csv.DictReader(RECORD.read_text().splitlines() if RECORD.exists() else [])
     return {(r["row"], r["fold"], int(r["seed"])): {f: float(r[f]) for f in FIGURES if r[f]} for r in rows}
@@ -103,21 +100,9 @@ def record(results: dict[tuple[str, str, int], dict[str, float]]) -> None:
             writer.writerow([*key, *(f"{result[f]:g}" if f in result else "" for f in FIGURES)])
 
 
-def add_workspace_options(parser: argparse.ArgumentParser) -> None:
-    def positive(text: str) -> int:
-        if int(text) < 1:
-            raise argparse.ArgumentTypeError("must be 1 or more")
-        return int(text)
-
-    parser.add_argument("--data", type=Path, help="a folder of the datasets' archives")
-    parser.add_argument("--work", type=Path, default=Workspace.work, help="where checkpoints go")
-    parser.add_argument("--steps", type=positive, default=STEPS, help="batches for each network")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workspace_parser(__doc__, STEPS)
     parser.add_argument("tables", nargs="+", choices=TABLES)
-    add_workspace_options(parser)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--record", action="store_true", help=f"write the results into {RECORD.name}")
     mode.add_argument("--recorded", action="store_true", help="print from that file, and measure nothing")
@@ -134,11 +119,8 @@ def main() -> None:
 
     for name in options.tables:
         try:
-            print(
-                markdown(TABLES[name](recorded_result if options.recorded else result)),
-                end="\n\n",
-                flush=True,
-            )
+            header, *rows = TABLES[name](recorded_result if options.recorded else result)
+            markdown_table(header, rows, text_columns=1)
         except InputError as error:
             parser.exit(1, f"{error}\n")
         if options.record:

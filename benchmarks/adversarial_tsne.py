@@ -1,12 +1,12 @@
 """Draws the adversarial paper's Figure 1: t-SNE of clean and noisy latents, before and after training."""
 
-import argparse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from adversarial_study import ECG_ID, NETWORKS, task_of, trained, untrained
-from adversarial_tables import SEED_FOLD, add_workspace_options
+from adversarial_study import ECG_ID, NETWORKS, STEPS, task_of, trained, untrained
+from adversarial_tables import SEED_FOLD
+from arguments import workspace_parser
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
@@ -53,8 +53,7 @@ def draw(space: Workspace, steps: int) -> Figure:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_workspace_options(parser)
+    parser = workspace_parser(__doc__, STEPS)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the PNG to write or replace")
     options = parser.parse_args()
     try:

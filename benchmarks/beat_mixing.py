@@ -10,8 +10,8 @@ from denoisezoo.datasets.qt_beats import FIRST, SAMPLES
 
 Windows = NDArray[np.float32]  # (beats, SAMPLES)
 RATIO_PERCENT = (20, 200)  # of the noise's peak-to-peak to the beat's
-WARP, SWELL = 0.18, 0.4  # the spreads of the logarithms of a beat's local speed and gain
-BLENDED, FLIPPED = 0.7, 0.1  # the shares of beats that are mixed with another, and turned over
+WARP, SWELL = 0.18, 0.4  # standard deviations of the logarithms of a beat's local speed and gain
+BLENDED, FLIPPED = 0.7, 0.1  # the fractions of beats that are mixed with another, and inverted
 
 
 def with_noise(beats: Windows, chunks: Windows, ratios: NDArray[np.float64]) -> Windows:
@@ -25,11 +25,11 @@ def consecutive_chunks(noise: NDArray[np.float32], count: int) -> Windows:
     return chunks[np.arange(count) % len(chunks)]
 
 
-def _curves(rng: np.random.Generator, count: int, spread: float, every: int) -> NDArray[np.float64]:
+def _curves(rng: np.random.Generator, count: int, std: float, every: int) -> NDArray[np.float64]:
     """Positive gains, (count, SAMPLES), that drift between knots `every` samples apart."""
     knots = np.arange(0, SAMPLES + every, every)
     hats = np.maximum(1 - np.abs(np.arange(SAMPLES) - knots[:, None]) / every, 0)
-    return np.exp(rng.normal(0, spread, (count, len(knots))) @ hats)
+    return np.exp(rng.normal(0, std, (count, len(knots))) @ hats)
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,10 @@ class BeatMixer:
     def _at(self, chosen: NDArray[np.int64], position: NDArray[np.float64]) -> NDArray[np.float64]:
         """The chosen beats at fractional places after their starts, held level past their ends."""
         position = np.clip(position, 0, self._lengths[chosen, None] - 1.001) + FIRST
-        below, share = position.astype(int), position % 1
+        below, fraction = position.astype(int), position % 1
         return (
-            self.beats[chosen[:, None], below] * (1 - share) + self.beats[chosen[:, None], below + 1] * share
+            self.beats[chosen[:, None], below] * (1 - fraction)
+            + self.beats[chosen[:, None], below + 1] * fraction
         )
 
     def _clean(self, rng: np.random.Generator, count: int) -> Windows:
@@ -70,8 +71,8 @@ class BeatMixer:
         position = np.cumsum(speed, axis=1) - speed[:, :1]
         one = self._at(first, position)
         other = self._at(second, position + (self._peaks[second] - self._peaks[first])[:, None])
-        share = rng.uniform(-0.5, 1, count) * (rng.random(count) < BLENDED)
-        beats = one + other * (share * np.ptp(one, axis=1) / (np.ptp(other, axis=1) + 1e-3))[:, None]
+        fraction = rng.uniform(-0.5, 1, count) * (rng.random(count) < BLENDED)
+        beats = one + other * (fraction * np.ptp(one, axis=1) / (np.ptp(other, axis=1) + 1e-3))[:, None]
         beats *= _curves(rng, count, SWELL, 64) * np.where(rng.random((count, 1)) < FLIPPED, -1, 1)
         length = np.minimum(np.sum(position < self._lengths[first, None], axis=1), SAMPLES - FIRST)
         beats -= ((beats[:, 0] + beats[np.arange(count), length - 1]) / 2)[:, None]

@@ -3,10 +3,8 @@
 python benchmarks/calibration.py --data ARCHIVES
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
+from arguments import workspace_parser
 
 from denoisezoo.calibration import reference_logs as calibration
 from denoisezoo.recipes.gyro import EUROC_TRAIN, RECIPES, fit_calibrator
@@ -15,10 +13,7 @@ from denoisezoo.recipes.recipe import Workspace
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, default=Path("runs"))
-    parser.add_argument("--steps", type=int, default=150)
+    parser = workspace_parser(__doc__, steps=150)
     options = parser.parse_args()
     flights, rows = gyro_attitude.flights(Workspace(options.data, options.work)), []
     print(f"{'held out':16} {'model':>8} {'no rests':>8} {'linear':>8}")

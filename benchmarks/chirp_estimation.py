@@ -6,13 +6,14 @@ python benchmarks/chirp_estimation.py [accuracy] [coverage] [noise] [length] [--
 import argparse
 import time
 import tracemalloc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval
 from numpy.typing import NDArray
+from pages import print_row
 from scipy import signal as filters
 
 import denoisezoo as dz
@@ -29,7 +30,7 @@ from denoisezoo.scoring import snr_db
 
 SEED = 810_000  # used for nothing else
 ORDERS, SNRS_DB = (2, 3, 4, 5), (-6, -4, -2, 0, 8)
-QML_SHARE = 0.3  # of the trials, as QML is far from the bound and needs fewer to show it
+QML_FRACTION = 0.3  # of the trials, as QML is far from the bound and needs fewer to show it
 MIDDLE_HZ = 60  # of the protocol's band
 
 
@@ -48,7 +49,7 @@ COLOURS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "pink": _pink,
     "0.1 to 0.25 of the rate": _through(filters.butter(4, [0.2, 0.5], "band", output="sos")),
 }
-# Each with its length, and its share of the trials.
+# Each with its length, and its fraction of the trials.
 NOISES = [("white", 16, 0.4), ("white", 128, 1.0), ("white", 2048, 0.1)]
 NOISES += [(colour, 128, 0.2) for colour in COLOURS if colour != "white"]
 
@@ -60,10 +61,6 @@ class Cell(NamedTuple):
     times_s: tuple[float, float]  # for a signal: the estimator's and QML's
 
 
-def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 @cache
 def cell(order: int, level_db: int, trials: int) -> Cell:
     """The two methods take turns, so that both meet the same load. Only QML is told the order."""
@@ -73,7 +70,7 @@ def cell(order: int, level_db: int, trials: int) -> Cell:
         start = time.process_time()
         fits.append(dz.estimate_chirp(noisy, RATE_HZ, near_hz=MIDDLE_HZ))
         own_s += (middle := time.process_time()) - start
-        if index < QML_SHARE * trials:
+        if index < QML_FRACTION * trials:
             baseline.append(quasi_maximum_likelihood(noisy, order))
             baseline_s += time.process_time() - middle
     return Cell(signals, fits, baseline, (own_s / trials, baseline_s / len(baseline)))
@@ -137,8 +134,8 @@ def noise(trials: int) -> None:
     print("Chirps found in noise alone")
     print_row(["noise", "samples", "complex", "real"])
     rng = np.random.default_rng([SEED, 0])
-    for colour, samples, share in NOISES:
-        row, count = [], max(round(share * trials), 1)
+    for colour, samples, fraction in NOISES:
+        row, count = [], max(round(fraction * trials), 1)
         for parts in ([1, 1j], [1]):
             # The filters settle before the record starts.
             records = (

@@ -3,13 +3,13 @@
 python benchmarks/ecg_elsewhere.py --data FOLDER [--plot docs/images/ecg.png]
 """
 
-import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soxr
+from arguments import workspace_parser
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
@@ -50,11 +50,10 @@ def conditions(qt: StressSet, space: Workspace) -> dict[str, StressSet]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of the datasets' archives")
+    parser = workspace_parser(__doc__)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    space = Workspace(arguments.data)
+    space = Workspace(arguments.data, arguments.work)
     qt = stress_set("qt", "test", space)
     if arguments.plot:
         # sel233's first lead has ventricular beats among its normal ones.

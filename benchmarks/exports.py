@@ -3,7 +3,6 @@
 python benchmarks/exports.py [--data FOLDER]
 """
 
-import argparse
 import re
 import tempfile
 import time
@@ -14,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from arguments import workspace_parser
 from pages import markdown_table, rewrite
 from speed_interfaces import array_in
 
@@ -100,9 +100,7 @@ def protocol_loss(file: Path, space: Workspace) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of dataset archives, in place of downloads")
-    space = Workspace(parser.parse_args().data)
+    space = Workspace(**vars(workspace_parser(__doc__).parse_args()))
     header = ["preset", "target", "precision", "size, kB", "arena, kB", "agreement, dB", "speed, × Keras"]
     with tempfile.TemporaryDirectory() as folder:
         every_row = (row for name in dz.presets() for row in rows(name, Path(folder)))

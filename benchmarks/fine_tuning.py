@@ -4,7 +4,6 @@ python benchmarks/fine_tuning.py ecg-id|fit|noise --data FOLDER
 python benchmarks/fine_tuning.py presets [NAME ...]
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from arguments import workspace_parser
 
 import denoisezoo as dz
 from denoisezoo.cli.printing import print_table
@@ -141,10 +141,9 @@ def every_preset(names: list[str], scratch: Path) -> None:
 
 def main() -> None:
     parts = {"ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workspace_parser(__doc__)
     parser.add_argument("part", choices=[*parts, "presets"])
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--data", type=Path)
     options = parser.parse_args()
     if options.part == "ecg-id" and not options.data:
         parser.error("ecg-id needs --data")
@@ -152,7 +151,7 @@ def main() -> None:
         if options.part == "presets":
             every_preset(options.names, Path(scratch))
         else:
-            parts[options.part](Workspace(options.data), Path(scratch))
+            parts[options.part](Workspace(options.data, options.work), Path(scratch))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python benchmarks/gyro_elsewhere.py --data FOLDER [--plot docs/images/gyro.png]
 """
 
-import argparse
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import soxr
+from arguments import workspace_parser
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
@@ -80,11 +80,10 @@ def plot(room: Array, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of the datasets' archives")
+    parser = workspace_parser(__doc__)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    space = Workspace(arguments.data)
+    space = Workspace(arguments.data, arguments.work)
     room = motion(tum_vi.TEST, space)[0].astype(np.float64)
     if arguments.plot:
         plot(room, arguments.plot)

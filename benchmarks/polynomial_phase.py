@@ -1,16 +1,14 @@
 """The tables and figures of docs/polynomial_phase.md. Each command trains what it needs, or resumes it."""
 
-import argparse
-import json
-import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from arguments import workspace_parser
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from pages import DOCS, markdown_table, rewrite
 from polynomial_phase_study import STRATEGIES, VARIANTS, Study
 
 import denoisezoo as dz
@@ -32,8 +30,6 @@ from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.scoring import snr_db
 from denoisezoo.system.atomic import staged
 
-RESULTS = Path(__file__).with_suffix(".json")
-PAGE = Path(__file__).parents[1] / "docs" / "polynomial_phase.md"
 PRESET, LIKELIEST, BOUND = "semantic_pps", "maximum likelihood", "Cramér-Rao bound"
 PAPER_F1 = (0.9762, 0.9852, 0.9851, 0.9895, 0.9908, 0.9926, 0.9934, 0.9940, 0.9945, 0.9951)
 THRESHOLDS = (0.2, 0.5, 0.8, 0.95)
@@ -211,42 +207,20 @@ COMMANDS: dict[str, Callable[[Study], Outcome]] = {
 }
 
 
-def markdown(table: Table) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in [table[0], ["---"] * len(table[0]), *table[1:]])
-
-
-def page_with(results: Mapping[str, Table]) -> str:
-    """The docs page, with each table under the comment that names it."""
-    page = PAGE.read_text(encoding="utf-8")
-    return re.sub(r"(<!-- (\w+) -->\n)(\|.*\n)*", lambda m: m[1] + markdown(results.get(m[2], [[]])), page)
-
-
-def record(tables: Mapping[str, Table]) -> None:
-    results = json.loads(RESULTS.read_bytes()) | tables
-    one_row_a_line = json.dumps(results, ensure_ascii=False).replace("], ", "],\n")
-    for target, text in ((RESULTS, one_row_a_line + "\n"), (PAGE, page_with(results))):
-        with staged(target, overwrite=True) as path:
-            path.write_text(text, encoding="utf-8")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = workspace_parser(__doc__, STEPS)
     parser.add_argument("commands", nargs="+", choices=COMMANDS)
-    parser.add_argument("--steps", type=int, default=STEPS, help="batches for each denoiser")
-    parser.add_argument("--work", type=Path, default=Path("runs"), help="for checkpoints, data and plots")
     parser.add_argument("--update-docs", action="store_true", help="write the results into the docs page")
     arguments = parser.parse_args()
-    if arguments.steps < 1:
-        parser.error("--steps must be 1 or more")
     study = Study(Workspace(work=arguments.work), arguments.steps)
     for name in arguments.commands:
         tables, figure = COMMANDS[name](study)
-        for table in tables.values():
-            print(markdown(table), flush=True)
-        if arguments.update_docs:
-            record(tables)
+        for section, (header, *rows) in tables.items():
+            text = markdown_table(header, rows, text_columns=1)
+            if arguments.update_docs:
+                rewrite("polynomial_phase.md", section, text)
         if figure:
-            folder = PAGE.parent / "images" if arguments.update_docs else arguments.work
+            folder = DOCS / "images" if arguments.update_docs else arguments.work
             with staged(target := folder / f"polynomial_phase_{name}.png", overwrite=True) as path:
                 figure.savefig(path, dpi=80)
             print(f"Wrote {target}")

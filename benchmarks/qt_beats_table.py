@@ -3,10 +3,10 @@
 python benchmarks/qt_beats_table.py [--data FOLDER] [--train]
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
+from arguments import workspace_parser
 from pages import markdown_table, rewrite
 from qt_beats_recipe import recipe
 
@@ -24,11 +24,10 @@ PUBLISHED = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of dataset archives, in place of downloads")
+    parser = workspace_parser(__doc__)
     parser.add_argument("--train", action="store_true", help="train and replace the models first")
     options, scores = parser.parse_args(), {}
-    space = Workspace(options.data)
+    space = Workspace(options.data, options.work)
     for version, folder in FOLDERS.items():
         if options.train:
             train(f"qt_beats_{version}", folder, space, overwrite=True, recipe=recipe(version))

@@ -141,7 +141,10 @@ def bar_rows(folder: Path) -> Iterator[list[str]]:
     peer_s = _wall_s(partial(neurokit2.ecg_clean, hour, setting.rate), 7)
     for threads, label in ((2, "two threads"), (1, "one thread")):
         own_s = _wall_s(partial(dz.denoise, hour, "ecg", setting.rate, threads=threads), 7)
-        yield [f"one hour on {label}, in times `ecg_clean`'s {1000 * peer_s:.0f} ms", f"{own_s / peer_s:.1f}"]
+        yield [
+            f"an hour on {label}, relative to `ecg_clean`'s {1000 * peer_s:.0f} ms",
+            f"{own_s / peer_s:.1f}",
+        ]
     for samples in (7500, 75_000):
         window = hour[:samples, None].astype(np.float32)
         own_s, paper_s = (
@@ -149,13 +152,13 @@ def bar_rows(folder: Path) -> Iterator[list[str]]:
             for name in ("ecg", "adversarial_ecgid")
         )
         yield [
-            f"speed on {samples:,} samples on LiteRT, in times the paper's network's",
+            f"speed-up over the paper's network ({samples:,} samples, LiteRT)",
             f"{paper_s / own_s:.1f}",
         ]
     files = write_files(setting, 10, 1000, ".csv")
     one_s, two_s = (min(_batch_s(files, cores) for _ in range(2)) for cores in (1, 2))
     yield [
-        f"speed on 1,000 CSV files on two cores, in times that on one ({one_s:.1f} s)",
+        f"speed-up from a second core (1,000 CSV files, {one_s:.1f} s on one)",
         f"{one_s / two_s:.2f}",
     ]
     extra_mb = in_fresh_process(_extra_memory_mb, partial(signal, setting, DAY))

@@ -4,7 +4,7 @@ import shlex
 
 from denoisezoo.errors import argument_spelling
 
-RENAMED = {"sample_rate": "rate", "source": "data", "calibration": "calibrate"}
+RENAMED = {"sample_rate": "rate", "snr_db": "snr", "source": "data", "calibration": "calibrate"}
 
 
 def _as_flag(name: str, value: object) -> str:

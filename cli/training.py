@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from denoisezoo.errors import InputError
-from denoisezoo.evaluation.data_modes import situation
+from denoisezoo.evaluation.data_modes import data_mode
 
 from .catalogue import PresetArgument
 from .denoise import ColumnsOption, RateOption, UnitOption
@@ -114,9 +114,9 @@ def finetune(
 ) -> None:
     """Fine-tune a preset on your own data. A part is held out, and scored before and after."""
     from denoisezoo.catalogue import presets
-    from denoisezoo.recipes.tuning import finetune as user_tuning
+    from denoisezoo.recipes.tuning import finetune as tuning
 
-    outcome = user_tuning.finetune(
+    outcome = tuning.finetune(
         preset,
         output,
         **_pairs(files, noisy, clean),
@@ -170,7 +170,7 @@ def evaluate(
         scores = recipes.evaluate(preset, recipes.Workspace(data, work), update_card)
     elif data or update_card:
         raise InputError("--data and --update-card are for the benchmark. Leave them out with your own data.")
-    elif situation(**own) == "pairs":
+    elif data_mode(**own) == "pairs":
         from denoisezoo.evaluation import pairs as evaluation
 
         chosen = {"noisy_columns": noisy_columns or columns, "clean_columns": clean_columns or columns}

@@ -21,11 +21,18 @@ from .simulators.polynomial_phase import (
 )
 
 Pair = tuple[NDArray[Any], NDArray[Any]]  # noisy and clean: complex, (count, 128)
-Source = Callable[[np.random.Generator, int], Pair]
+DrawPairs = Callable[[np.random.Generator, int], Pair]
 
 
-def with_fresh_noise(signals: PolynomialPhaseSignals) -> Source:
-    """Draws from a split, each signal with new noise at its own SNR, so that no noise is learnt by heart."""
+def with_fresh_noise(signals: PolynomialPhaseSignals) -> DrawPairs:
+    """Makes a source for `batches` that adds new noise at each draw, so that none is learnt by heart.
+
+    Args:
+        signals: from `simulate_polynomial_phase` or `PolynomialPhase.signals`. Each keeps its own SNR.
+
+    Returns:
+        A function from a NumPy generator and a count to noisy and clean signals, complex and (count, 128).
+    """
 
     def draw(rng: np.random.Generator, count: int) -> Pair:
         chosen = rng.integers(len(signals.clean), size=count)
@@ -37,8 +44,8 @@ def with_fresh_noise(signals: PolynomialPhaseSignals) -> Source:
 def varied_signals(rng: np.random.Generator, count: int) -> Pair:
     """Mostly the paper's chirps, and also what a block cut from a real recording may hold."""
 
-    def some(share: float) -> NDArray[np.bool_]:
-        return rng.random((count, 1)) < share
+    def some(fraction: float) -> NDArray[np.bool_]:
+        return rng.random((count, 1)) < fraction
 
     def uniform(low: float, high: float) -> NDArray[np.float64]:
         return rng.uniform(low, high, (count, 1))
@@ -65,8 +72,20 @@ def labelled(noisy: tf.Tensor, clean: tf.Tensor) -> tuple[dict[str, tf.Tensor], 
     return {"noisy": noisy, "region": signal_region(GaborTransform()(clean)), "noise_rms": noise_rms}, clean
 
 
-def batches(source: Source, size: int, seed: int, first_step: int = 0) -> tf.data.Dataset:
-    """Endless. A batch depends only on its seed and step, so a resumed run sees what a whole one would."""
+def batches(source: DrawPairs, size: int, seed: int, first_step: int = 0) -> tf.data.Dataset:
+    """Makes endless batches for `SegmentationStage` and `DenoisingStage`.
+
+    Args:
+        source: `with_fresh_noise(signals)`, or `varied_signals`.
+        size: signals in a batch.
+        seed, first_step: a batch depends only on these, so a resumed run sees what an unbroken one would.
+
+    Returns:
+        A dataset of ({"noisy", "region", "noise_rms"}, clean). Signals are (size, 128, 2), as I and Q.
+
+    Example:
+        >>> stage.fit(batches(with_fresh_noise(signals), size=16, seed=0), steps_per_epoch=100)
+    """
 
     def drawn() -> Iterator[tuple[NDArray[np.float32], ...]]:
         for step in itertools.count(first_step):

@@ -25,7 +25,7 @@ from .recipe import Recipe, Trained, Workspace
 STEPS, WARM_UP_STEPS = 8200, 60
 # The learning rate holds, then cools to zero, then starts again lower for a polish on crowded signals.
 COOLING_FROM, POLISH_FROM = 3200 / STEPS, 7200 / STEPS
-PEAK_RATE, POLISH_RATE, CROWDED_SHARE = 3e-3, 6e-4, 0.5
+PEAK_RATE, POLISH_RATE, CROWDED_FRACTION = 3e-3, 6e-4, 0.5
 # Before the cooling, and from then on. The first teaches what noise looks like, but rewards silence so highly
 # that faint signals go with it. The second brings them back.
 NOISE_FLOORS = (0.004, 0.06)
@@ -39,9 +39,9 @@ class _Rates(keras.optimizers.schedules.LearningRateSchedule):
 
     def __call__(self, step: Tensor) -> Tensor:
         done = ops.cast(step, "float32")
-        share, rise = done / self.steps, ops.minimum((done + 1) / WARM_UP_STEPS, 1.0)
-        main = PEAK_RATE * ops.minimum(rise, (POLISH_FROM - share) / (POLISH_FROM - COOLING_FROM))
-        return ops.where(share < POLISH_FROM, main, POLISH_RATE * (1 - share) / (1 - POLISH_FROM))
+        fraction, rise = done / self.steps, ops.minimum((done + 1) / WARM_UP_STEPS, 1.0)
+        main = PEAK_RATE * ops.minimum(rise, (POLISH_FROM - fraction) / (POLISH_FROM - COOLING_FROM))
+        return ops.where(fraction < POLISH_FROM, main, POLISH_RATE * (1 - fraction) / (1 - POLISH_FROM))
 
     def get_config(self) -> dict[str, int]:
         return {"steps": self.steps}
@@ -82,8 +82,8 @@ def train(space: Workspace, seed: int, steps: int) -> Trained:
     trainer.compile(optimizer, losses, loss_weights=LOSS_WEIGHTS, jit_compile=False)
 
     def batch(step: int) -> NDArray[np.float32]:
-        is_cooling, is_polish = (step >= round(steps * share) for share in (COOLING_FROM, POLISH_FROM))
-        return chirp_batch(seed, step, NOISE_FLOORS[is_cooling], CROWDED_SHARE * is_polish)
+        is_cooling, is_polish = (step >= round(steps * fraction) for fraction in (COOLING_FROM, POLISH_FROM))
+        return chirp_batch(seed, step, NOISE_FLOORS[is_cooling], CROWDED_FRACTION * is_polish)
 
     def batches_from(step: int) -> tf.data.Dataset:
         pairs = stepwise(batch, step, channels=2)

@@ -57,11 +57,11 @@ def train_on_mixtures(
     space: Workspace,
     seed: int,
     steps: int,
-    **shares: float,
+    **fractions: float,
 ) -> Trained:
-    """`shapes` are the (windows, samples) of the batches, in a cycle. `shares` are `GyroMixer`'s."""
+    """`shapes` are the (windows, samples) of the batches, in a cycle. `fractions` are `GyroMixer`'s."""
     first, *others = motion(TRAIN, space)
-    mixer = GyroMixer([first[:-VALIDATION_SAMPLES], *others], SAMPLE_RATE, **shares)
+    mixer = GyroMixer([first[:-VALIDATION_SAMPLES], *others], SAMPLE_RATE, **fractions)
     model.compile(annealed_soap(peak_rate, steps, weight_decay=0.01), gyro_error_db, jit_compile=False)
     batches_from = partial(stepwise, lambda step: mixer.batch(shapes[step % len(shapes)], seed, step))
     return model, fit_resumably(

@@ -5,7 +5,7 @@ from functools import partial
 
 import keras
 
-from denoisezoo.datasets.polynomial_phase_batches import Source, batches, varied_signals, with_fresh_noise
+from denoisezoo.datasets.polynomial_phase_batches import DrawPairs, batches, varied_signals, with_fresh_noise
 from denoisezoo.datasets.simulators.polynomial_phase import RATE_HZ
 from denoisezoo.models.layers.overlapping_blocks import HOP
 from denoisezoo.models.semantic_denoiser import CONNECTIONS, semantic_denoiser
@@ -32,7 +32,7 @@ narrow_vgg: Callable[..., keras.Model] = partial(
 narrow_segmenter: Callable[[], keras.Model] = partial(narrow_vgg, inputs=1, outputs=1, name="segmenter")
 
 
-def fit_stage(stage: keras.Model, source: Source, seed: int, steps: int, space: Workspace) -> float:
+def fit_stage(stage: keras.Model, source: DrawPairs, seed: int, steps: int, space: Workspace) -> float:
     """Trains a stage, or resumes it, or only loads it if it is done. Returns the CPU seconds that it took."""
     stage.compile(Soap(warm_up_and_decay(PEAK_RATE, steps, steps // 50)))
     return fit_resumably(

@@ -12,17 +12,17 @@ from denoisezoo.training.increment_loss import TARGET_COLUMNS
 
 LONGEST_WINDOW = 1 << 15  # so that a rest is in reach of as many samples as when the log is denoised
 FEWEST_BATCHES = 20
-LEAST_SHARE_OF_MOTION = 0.05
+LEAST_FRACTION_OF_MOTION = 0.05
 
 
-def _made_up_motion(logs: Sequence[AlignedLog]) -> list[NDArray[np.float64]]:
-    """Turns about any axis that the logs leave idle, as a wheeled robot's leave two.
+def _simulated_motion(logs: Sequence[AlignedLog]) -> list[NDArray[np.float64]]:
+    """Simulates rotation about any axis that the logs leave idle, as a wheeled robot's leave two.
 
-    They go into the input and the target alike. Otherwise the best filter for that axis would give zero.
+    It goes into the input and the target alike. Otherwise the best filter for that axis would give zero.
     """
     rates = np.concatenate([log.smooth_rates()[1] for log in logs])
     powers, axes = np.linalg.eigh(np.cov(rates.T))
-    idle = axes[:, powers < LEAST_SHARE_OF_MOTION**2 * powers[-1]].T
+    idle = axes[:, powers < LEAST_FRACTION_OF_MOTION**2 * powers[-1]].T
     rng, motions = np.random.default_rng(0), []
     for log in logs:
         knots = np.arange(0, len(log) + SAMPLE_RATE, SAMPLE_RATE // 10)
@@ -33,14 +33,25 @@ def _made_up_motion(logs: Sequence[AlignedLog]) -> list[NDArray[np.float64]]:
 
 
 def attitudes(logs: AlignedLog | Sequence[AlignedLog], *, seed: int = 0) -> tf.data.Dataset:
-    """Shuffled (log, target) windows of up to 164 s, one a batch, for a model from `calibration.start`.
+    """Cuts gyroscope logs with attitude references into batches for a model from `calibration.start`.
 
-    `logs` come from `calibration.align` or `calibration.read`. An epoch goes over them often enough to
-    have 20 batches. `increment_loss` describes the target.
+    Args:
+        logs: one or more, from `calibration.align` or `calibration.read`.
+        seed: draws the windows' order.
+
+    Returns:
+        A dataset of at least 20 (log, target) batches, each one window of up to 164 s. The log is
+        (1, samples, 3 or 6) in rad/s and m/s², and `increment_loss` describes the target.
+
+    Raises:
+        InputError: if `logs` are not aligned logs with the same channels.
+
+    Example:
+        >>> dz.calibration.start(logs).fit(dz.datasets.attitudes(logs), epochs=10)
     """
     logs = checked_logs(logs)
     tables, windows, offset = [], [], 0
-    for log, extra in zip(logs, _made_up_motion(logs), strict=True):
+    for log, extra in zip(logs, _simulated_motion(logs), strict=True):
         quaternions = log.attitude.as_quat(scalar_first=True)
         table = np.c_[
             log.imu[:, :3] + extra, log.imu[:, 3:], log.true_rate() + extra, quaternions, log.stretch

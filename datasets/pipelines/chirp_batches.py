@@ -21,7 +21,7 @@ SHAPES = (
     (7, 1024),
     (24, 128),
 )
-SIGNAL_FLOOR = 1e-4  # an error with this share of the signal's power is as good as none
+SIGNAL_FLOOR = 1e-4  # an error with this fraction of the signal's power is as good as none
 
 
 def _pair(rng: Generator, samples: int) -> tuple[Array, Array]:
@@ -63,15 +63,17 @@ def _crowded_pair(rng: Generator, samples: int) -> tuple[Array, Array]:
     return chirps.clean if is_clean else chirps.noisy(rng.uniform(-8, 18)), chirps.clean
 
 
-def chirp_batch(seed: int, step: int, noise_floor: float, crowded_share: float = 0.0) -> NDArray[np.float32]:
+def chirp_batch(
+    seed: int, step: int, noise_floor: float, crowded_fraction: float = 0.0
+) -> NDArray[np.float32]:
     """Noisy, then clean: (2, signals, samples, 2), scaled so that an error of unit power is negligible.
 
-    `noise_floor` is the share of the noise's power that counts as negligible too.
+    `noise_floor` is the fraction of the noise's power that counts as negligible too.
     """
     rng = np.random.default_rng([seed, step])
     signals, samples = SHAPES[step % len(SHAPES)]
     samples -= int(rng.integers(128 if samples > 128 else 90)) if rng.random() < 0.7 else 0
-    crowded = round(crowded_share * signals)
+    crowded = round(crowded_fraction * signals)
     makers = [_crowded_pair] * crowded + [_pair] * (signals - crowded)
     noisy, clean = np.stack([make(rng, samples) for make in makers], axis=1)
     floor = SIGNAL_FLOOR * clean.var(axis=1) + noise_floor * (noisy - clean).var(axis=1) + 1e-12

@@ -10,8 +10,8 @@ from ..simulators.gyro import FULL_SCALE, MOTIONS, WANDER, tone
 from ..simulators.random_draws import Array, Rng, log_uniform, shaped_noise
 
 SPEEDS = np.geomspace(0.18, 3.2, 48)
-# Shares of windows. "recorded" stands for real motion.
-MOTION_SHARES = {
+# Fractions of windows. "recorded" stands for real motion.
+MOTION_FRACTIONS = {
     "recorded": 0.54,
     "recorded+impacts": 0.07,
     "recorded+periodic": 0.03,
@@ -29,7 +29,7 @@ _MARGIN = 128  # samples at each end, where the device's filter wraps round
 
 
 def at_speed(motion: Array, speed: float) -> Array:
-    """The same turns in `1 / speed` of the time."""
+    """Plays a motion faster or slower: the same rotations in `1 / speed` of the time."""
     held = np.pad(motion, [(_MARGIN, _MARGIN), (0, 0)], "edge")
     lead = round(_MARGIN / speed)
     return speed * soxr.resample(held, speed, 1)[lead : lead + int(len(motion) / speed)]
@@ -47,8 +47,8 @@ def _bridge_a_gap(rng: Rng, pair: Array) -> None:
 class GyroMixer:
     """`recordings` are (samples, 3) in rad/s at `sample_rate`. Each plays at many speeds, along any axis.
 
-    `everyday` is a share of windows set aside for the commonest case, recorded motion beside steady motors.
-    A small model needs that, or it spends itself on the rare ones. `airframes` is a share of windows from
+    `everyday` is the fraction of windows with the commonest case, recorded motion beside steady motors.
+    A small model needs those, or it spends itself on the rare cases. `airframes` is the fraction from
     vehicles that shudder. With any, a broad resonance is motion below about 35 Hz and vibration above.
     """
 
@@ -69,7 +69,7 @@ class GyroMixer:
         return motion[start : start + samples] @ (log_uniform(rng, 0.5, 2) * axis / np.linalg.norm(axis))
 
     def _motion(self, rng: Rng, time_s: Array) -> Array:
-        names = rng.choice(list(MOTION_SHARES), p=list(MOTION_SHARES.values())).split("+")
+        names = rng.choice(list(MOTION_FRACTIONS), p=list(MOTION_FRACTIONS.values())).split("+")
         motion = np.zeros_like(time_s)
         for name in names:
             motion += (

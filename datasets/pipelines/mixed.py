@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from denoisezoo.card import Card
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.evaluation.segments import Take, cleaned_channels
+from denoisezoo.evaluation.segments import Segment, cleaned_channels
 from denoisezoo.evaluation.user_recordings import RATE_TOLERANCE, Data, Reader
 from denoisezoo.units import Unit
 
@@ -26,19 +26,19 @@ def _power(stretches: Sequence[Stretch], card: Card) -> float:
     return sum(np.square(part, dtype=np.float64).sum() for part in parts) / sum(part.size for part in parts)
 
 
-def _check_alike(takes: Sequence[Take], card: Card) -> None:
-    rates = [take.rate for take in takes]
+def _check_alike(segments: Sequence[Segment], card: Card) -> None:
+    rates = [segment.rate for segment in segments]
     if not card.resamples and not math.isclose(min(rates), max(rates), rel_tol=RATE_TOLERANCE):
         raise InputError(
             f"The recordings have rates from {min(rates):g} to {max(rates):g} Hz, and {card.name} never "
             "resamples. Give clean recordings and noise at one rate."
         )
-    if len({np.iscomplexobj(take.signals[0]) for take in takes}) > 1:
+    if len({np.iscomplexobj(segment.signals[0]) for segment in segments}) > 1:
         raise InputError("Some recordings are real and some complex. Give clean ones and noise in one form.")
 
 
 def _as_noise(stretch: Stretch, card: Card) -> Stretch:
-    """Without an accelerometer's part, and without a gyroscope's bias, which is no denoiser's to remove."""
+    """Zeroes an accelerometer's channels, and takes out a gyroscope's bias, which denoisers keep."""
     noise, cleaned = np.zeros_like(stretch), (..., cleaned_channels(card))
     noise[cleaned] = stretch[cleaned]
     return noise - noise.mean(axis=1, keepdims=True) if card.traits.has_bias else noise
@@ -53,11 +53,11 @@ class Mixer:
 
     @classmethod
     def of(
-        cls, clean: Sequence[Take], noise: Sequence[Take], card: Card, window: int, snr_db: Range | None
+        cls, clean: Sequence[Segment], noise: Sequence[Segment], card: Card, window: int, snr_db: Range | None
     ) -> "Mixer":
-        """Without `snr_db`, levels lie around the recorded one.
+        """Makes a mixer for the SNRs `snr_db`, or else for those around the recordings' own.
 
-        Where the preset needs no unit, the two may not share one, so the usual levels are covered too.
+        For a scale-free preset the recordings' units may differ, so the usual SNRs are covered too.
         """
         if snr_db is not None and not (np.shape(snr_db) == (2,) and -60 <= snr_db[0] <= snr_db[1] <= 100):
             raise InputError(f"The SNRs are a lowest and a highest, from -60 to 100 dB, not {snr_db!r}.")
@@ -81,12 +81,12 @@ class Mixer:
         return np.concatenate([clean + gains[:, None, None] * noise, clean], dtype=np.float32)
 
     def mix(self, clean: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
-        """A cut of the clean windows as (noisy, clean), at random levels."""
+        """Adds noise to clean windows at random SNRs, and returns them stacked as (noisy, clean)."""
         low, high = self.snr_db
         return self._mixed(clean, rng.uniform(low, high, len(clean[0])), rng)
 
     def fixed(self, count: int, seed: int) -> NDArray[np.float32]:
-        """(2, count, window, channels): mixtures for scoring, at evenly spread levels."""
+        """Draws mixtures for scoring, at evenly spaced SNRs, as (2, count, window, channels)."""
         rng = np.random.default_rng(seed)
         clean = self.clean.cut(np.resize(rng.permutation(len(self.clean)), count), rng)
         return self._mixed(clean, np.linspace(*self.snr_db, count), rng)
@@ -104,10 +104,22 @@ def mixtures(
     batch_size: int = 4,
     seed: int = 0,
 ) -> tf.data.Dataset:
-    """Shuffled batches of (clean + noise, clean) windows. Each pass draws new noise at new levels.
+    """Adds recorded noise to clean recordings, anew on each pass, as batches for `model.fit`.
 
-    `clean` and `noise` are each an array, recording, file or folder, or a list of these, of any lengths.
-    `snr_db` is the lowest and highest input SNR; the default suits the recordings. The rest is as in `pairs`.
+    Args:
+        clean, noise: each an array of (samples,) or (samples, columns), a recording, a file or a folder, or
+            a list of these. Their lengths may differ.
+        snr_db: the lowest and highest input SNR. The default suits the recordings' own levels.
+        preset, sample_rate, unit, window, batch_size, seed: as in `pairs`.
+
+    Returns:
+        A dataset of (clean + noise, clean), each of (batch_size, window, the model's channels).
+
+    Raises:
+        InputError: if either is flat or too short, or chirps differ in rate.
+
+    Example:
+        >>> dz.load("ecg").fit(dz.datasets.mixtures(clean, hum, "ecg", sample_rate=250), epochs=10)
     """
     card = find_preset(preset).card
     check_shape(window, batch_size)

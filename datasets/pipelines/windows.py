@@ -1,4 +1,4 @@
-"""Cuts a user's takes into training windows, converted as `denoise` converts its input."""
+"""Cuts a user's segments into training windows, converted as `denoise` converts its input."""
 
 import math
 import warnings
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from denoisezoo.card import Card
 from denoisezoo.errors import InputError
-from denoisezoo.evaluation.segments import Take, Track
+from denoisezoo.evaluation.segments import Segment, Track
 from denoisezoo.runtime.conversion import model_input
 from denoisezoo.runtime.levels import Level, measure_level
 
@@ -45,10 +45,13 @@ def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
     return stretches
 
 
-def at_model_rate(takes: Sequence[Take], card: Card) -> list[Stretch]:
+def at_model_rate(segments: Sequence[Segment], card: Card) -> list[Stretch]:
     """Every track's stretches without gaps."""
     return [
-        one for take in takes for track in take.tracks(card) for one in _stretches(track, take.rate, card)
+        one
+        for segment in segments
+        for track in segment.tracks(card)
+        for one in _stretches(track, segment.rate, card)
     ]
 
 

@@ -30,15 +30,15 @@ class Chirps:
         return self.clean + self.noise * 10 ** (-snr_db / 20)
 
 
-def _pick(rng: Generator, **shares: float) -> str:
-    edges = np.cumsum(list(shares.values()))
-    return list(shares)[np.searchsorted(edges, rng.random() * edges[-1])]
+def _pick(rng: Generator, **weights: float) -> str:
+    edges = np.cumsum(list(weights.values()))
+    return list(weights)[np.searchsorted(edges, rng.random() * edges[-1])]
 
 
-def _wander(rng: Generator, u: Array, turns: float) -> Array:
-    """A smooth curve of about unit spread, with up to `turns` cycles as `u` goes from 0 to 1."""
-    cycles, phases = rng.random((2, 3, 1))
-    return 0.8 * np.sin((2 * np.pi * (turns * cycles * u + phases)).astype(np.float32)).sum(axis=0)
+def _wander(rng: Generator, u: Array, cycles: float) -> Array:
+    """A smooth curve of about unit RMS, with up to `cycles` cycles as `u` goes from 0 to 1."""
+    speeds, phases = rng.random((2, 3, 1))
+    return 0.8 * np.sin((2 * np.pi * (cycles * speeds * u + phases)).astype(np.float32)).sum(axis=0)
 
 
 def _law(rng: Generator, u: Array) -> Array:
@@ -54,8 +54,8 @@ def _law(rng: Generator, u: Array) -> Array:
             curve = u * (1 + bend) / (1 + bend * u)
             return curve if rng.random() < 0.5 else curve[::-1]
         case "sine":
-            turns = log_uniform(rng, 0.5, max(2, len(u) / 120))
-            return 0.5 + 0.5 * np.sin(2 * np.pi * (turns * u + rng.random()))
+            cycles = log_uniform(rng, 0.5, max(2, len(u) / 120))
+            return 0.5 + 0.5 * np.sin(2 * np.pi * (cycles * u + rng.random()))
         case "free":
             return 0.5 + _wander(rng, u, rng.uniform(0.5, 2.5)).astype(float) / 4.8
         case "sawtooth":
@@ -81,9 +81,9 @@ def _inspiral(rng: Generator, u: Array, band: Band) -> tuple[Array, Array]:
     """Frequency and amplitude grow by power laws up to a merger, which rings down in a few cycles."""
     top = band[0] + (band[1] - band[0]) * rng.uniform(0.4, 1)
     merger, ratio = rng.uniform(0.6, 0.95), log_uniform(rng, 3, 10)
-    share = (1 + (ratio ** (8 / 3) - 1) * np.logaddexp(0, 150 * (merger - u)) / 150 / merger) ** (-3 / 8)
+    fraction = (1 + (ratio ** (8 / 3) - 1) * np.logaddexp(0, 150 * (merger - u)) / 150 / merger) ** (-3 / 8)
     cycles_after = np.maximum(u - merger, 0) * len(u) * max(abs(top), 0.01)
-    return top * share, share ** rng.uniform(0.3, 1) * np.exp(-cycles_after / rng.uniform(0.5, 2.5))
+    return top * fraction, fraction ** rng.uniform(0.3, 1) * np.exp(-cycles_after / rng.uniform(0.5, 2.5))
 
 
 def _family(rng: Generator, length: int, band: Band, most: int) -> tuple[Array, int]:
@@ -122,19 +122,19 @@ def _family(rng: Generator, length: int, band: Band, most: int) -> tuple[Array, 
 
 
 def _components(rng: Generator, samples: int, band: Band, count: int) -> Array:
-    total, spread_db = np.zeros(samples, complex), rng.choice([0, 0, 3, 8, 20])
+    total, range_db = np.zeros(samples, complex), rng.choice([0, 0, 3, 8, 20])
     while count > 0:
-        share = _pick(rng, whole=42, most=36, part=20, click=2 if total.any() else 0)
-        if share == "whole":
+        extent = _pick(rng, whole=42, most=36, part=20, click=2 if total.any() else 0)
+        if extent == "whole":
             length = round(samples * (1 if rng.random() < 0.6 else rng.uniform(1, 1.5)))
-        elif share == "most":
+        elif extent == "most":
             length = round(samples * rng.uniform(0.55, 1))
         else:
-            length = round(log_uniform(rng, *((40, max(41, samples * 0.6)) if share == "part" else (2, 40))))
-        wave, made = _family(rng, max(length, 1), band, 1 if share == "click" else count)
-        wave *= 10 ** (-spread_db * rng.random() / 20) * (rng.uniform(1, 4) if share == "click" else 1)
+            length = round(log_uniform(rng, *((40, max(41, samples * 0.6)) if extent == "part" else (2, 40))))
+        wave, made = _family(rng, max(length, 1), band, 1 if extent == "click" else count)
+        wave *= 10 ** (-range_db * rng.random() / 20) * (rng.uniform(1, 4) if extent == "click" else 1)
         start = round(rng.random() * (samples - len(wave)))
-        period = round(len(wave) * rng.uniform(1, 4)) if share == "part" and rng.random() < 0.3 else 0
+        period = round(len(wave) * rng.uniform(1, 4)) if extent == "part" and rng.random() < 0.3 else 0
         repeats = range(start % period, samples, period) if period else []
         for at in repeats or [start]:
             piece = wave[max(-at, 0) : samples - at]
@@ -197,9 +197,23 @@ def simulate_chirps(
     components: int | None = None,
     noise: str | None = None,
 ) -> Chirps:
-    """Components that start, stop, cross and change in amplitude, and noise. The seed draws the rest.
+    """Simulates a sum of chirps that start, stop, cross and change in amplitude, and noise to add to it.
 
-    `noise` is "white", "coloured" or "band-limited". The components mostly lie in the last one's band.
+    Args:
+        samples: the length, from 16.
+        seed: draws the chirps, and whatever is not given.
+        is_real: whether the samples are real, or else complex.
+        components: how many chirps, from 1 to 16.
+        noise: "white", "coloured" or "band-limited". The chirps mostly lie in the last one's band.
+
+    Returns:
+        `clean` and `noise`, each (samples,) at unit power, and their sum as `noisy(snr_db)`.
+
+    Raises:
+        InputError: if a size is out of range, or the noise is unknown.
+
+    Example:
+        >>> noisy = dz.datasets.simulate_chirps(1024, components=3).noisy(snr_db=0)
     """
     if not SHORTEST <= samples <= LONGEST or (
         components is not None and not 1 <= components <= 2 * MOST_COMPONENTS

@@ -62,9 +62,9 @@ def _p_wave(rng: np.random.Generator) -> Waves:
 
 
 def _smooth(rng: np.random.Generator, time_s: NDArray[np.float64], hz: float) -> NDArray[np.float64]:
-    """A random curve of about unit spread that changes `hz` times a second."""
-    turns = np.outer(time_s, 2 * np.pi * hz * rng.uniform(0.1, 1, 4))
-    return np.sin(turns + rng.uniform(0, 2 * np.pi, 4)).sum(axis=1) / np.sqrt(2)
+    """A random curve of about unit RMS that changes `hz` times a second."""
+    phases = np.outer(time_s, 2 * np.pi * hz * rng.uniform(0.1, 1, 4))
+    return np.sin(phases + rng.uniform(0, 2 * np.pi, 4)).sum(axis=1) / np.sqrt(2)
 
 
 def _oscillation(
@@ -129,7 +129,23 @@ def simulate_ecg(
     rhythm: str | None = None,
     heart_rate_bpm: float | None = None,
 ) -> SimulatedEcg:
-    """One noise-free lead. Its rhythm (see `RHYTHMS`) and rate (30 to 220 bpm) are random unless given."""
+    """Simulates one noise-free ECG lead, with its beats' places.
+
+    Args:
+        seconds, sample_rate: the length, and the rate in Hz.
+        seed: draws the waves' shapes, and whatever is not given.
+        rhythm: a key of `RHYTHMS`, such as "sinus" or "atrial_fibrillation".
+        heart_rate_bpm: by default, from 30 to 220.
+
+    Returns:
+        `signal`, (samples,) in mV, with each QRS complex's sample in `beats` and its class in `symbols`.
+
+    Raises:
+        InputError: if the rhythm is unknown.
+
+    Example:
+        >>> lead = dz.datasets.simulate_ecg(10, 250, seed=0, rhythm="sinus").signal
+    """
     rng = np.random.default_rng(seed)
     rhythm = rhythm or str(rng.choice(list(RHYTHMS), p=list(RHYTHMS.values())))
     if rhythm not in RHYTHMS:

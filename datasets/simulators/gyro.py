@@ -57,7 +57,7 @@ def _periodic(rng: Rng, time_s: Array, sample_rate: float) -> Array:
 
 
 def _turns(rng: Rng, time_s: Array, sample_rate: float) -> Array:
-    """Separate turns of least jerk, with rests between them."""
+    """Separate rotations of least jerk, with rests between them."""
     motion, typical_s = np.zeros_like(time_s), log_uniform(rng, 0.1, 2)
     for start in _events(rng, time_s, rng.uniform(0.1, 0.6) / max(typical_s, 0.3)):
         seconds = typical_s * log_uniform(rng, 0.5, 2)
@@ -106,7 +106,7 @@ MOTIONS = {
 def tone(
     rng: Rng, samples: int, sample_rate: float, hz: float, wander: float = WANDER, axes: int = 1
 ) -> NDArray[np.float32]:
-    """(samples, axes) of amplitude 1. Its frequency swings by the share `wander`, and may alias.
+    """(samples, axes) of amplitude 1. Its frequency swings by the fraction `wander`, and may alias.
 
     The axes feel one source, each at a phase of its own.
     """
@@ -131,12 +131,23 @@ def add_gyro_errors(
     tones: int = 3,
     count: float = 0.0,
 ) -> Array:
-    """What a gyroscope would report of real or simulated `motion`, (samples,) or (samples, axes).
+    """Adds a gyroscope's white noise, vibration and rounding to real or simulated motion.
 
     Args:
-        white: the spread of white noise.
-        vibration: the amplitude of each of `tones`, which lie at 15 to 80 Hz and wander by 10%.
+        motion: (samples,) or (samples, axes), in rad/s.
+        sample_rate, seed: the rate in Hz, and the seed of the errors.
+        white: the white noise's standard deviation, in rad/s.
+        vibration, tones: the amplitude and number of tones, which lie at 15 to 80 Hz and wander by 10%.
         count: the size of one count of the converter. 0 leaves the values unrounded.
+
+    Returns:
+        What the gyroscope would report, in `motion`'s shape.
+
+    Raises:
+        InputError: if the shape or rate is out of range, or a size is negative.
+
+    Example:
+        >>> noisy = dz.datasets.add_gyro_errors(motion, 200, white=0.01, vibration=0)
     """
     _check_rate(sample_rate)
     motion, rng = np.asarray(motion, np.float64), np.random.default_rng(seed)
@@ -161,7 +172,22 @@ class SimulatedGyro:
 def simulate_gyro(
     seconds: float, sample_rate: float, seed: int = 0, motion: str = "smooth", axes: int = 3, **errors: float
 ) -> SimulatedGyro:
-    """Motion from `MOTIONS`, or a sum such as "smooth+impacts", with `add_gyro_errors`' errors."""
+    """Simulates angular motion, and what a gyroscope would report of it.
+
+    Args:
+        seconds, sample_rate, seed, axes: the length, the rate in Hz, the seed and the number of columns.
+        motion: "still", "smooth", "periodic", "turns", "steps" or "impacts", or a sum: "smooth+impacts".
+        errors: keywords for `add_gyro_errors`.
+
+    Returns:
+        `noisy` and `clean`, each (samples, axes) in rad/s.
+
+    Raises:
+        InputError: if the motion is unknown, or a size is out of range.
+
+    Example:
+        >>> noisy = dz.datasets.simulate_gyro(10, 200, motion="steps", white=0.1).noisy
+    """
     _check_rate(sample_rate)
     if not set(motion.split("+")) <= set(MOTIONS):
         raise InputError(

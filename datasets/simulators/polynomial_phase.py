@@ -44,9 +44,21 @@ def _frequency_polynomials(rng: np.random.Generator, count: int, order: int) -> 
 def simulate_polynomial_phase(
     count: int = 1, order: int = 2, snr_db: ArrayLike = 0.0, seed: Any = 0
 ) -> PolynomialPhaseSignals:
-    """Signals of 128 samples at 128 Hz, whose frequency stays within 10 to 110 Hz. Order 2 is a linear chirp.
+    """Simulates polynomial-phase signals of 128 samples at 128 Hz, within 10 to 110 Hz, in white noise.
 
-    `snr_db` is one figure, or one for each signal. `seed` is whatever `numpy.random.default_rng` takes.
+    Args:
+        count, order: how many signals, and their phase's order, from 1 to 8. Order 2 is a linear chirp.
+        snr_db: one figure, or one for each signal.
+        seed: whatever `numpy.random.default_rng` takes.
+
+    Returns:
+        `clean` and `noisy`, complex and (count, 128), with the phases' `coefficients` and `snr_db`.
+
+    Raises:
+        InputError: if the order or count is out of range, or `snr_db` has another length.
+
+    Example:
+        >>> noisy = dz.datasets.simulate_polynomial_phase(order=3, snr_db=-4).noisy[0]
     """
     if order not in range(1, HIGHEST_ORDER + 1):
         raise InputError(f"The order must be a whole number from 1 to {HIGHEST_ORDER}, not {order!r}.")

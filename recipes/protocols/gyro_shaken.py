@@ -67,9 +67,9 @@ def _causal(order: int, hz: float) -> Method:
 def _causal_filters() -> list[Method]:
     """Butterworths whose lag at low frequencies is about `DELAY`. Any other loses far more to its lag."""
     return [
-        _causal(order, share * SAMPLE_RATE / np.pi * np.arctan(0.5 / DELAY / np.sin(np.pi / 2 / order)))
+        _causal(order, factor * SAMPLE_RATE / np.pi * np.arctan(0.5 / DELAY / np.sin(np.pi / 2 / order)))
         for order in (2, 3, 4, 5, 6)
-        for share in (0.99, 1, 1.01)
+        for factor in (0.99, 1, 1.01)
     ]
 
 

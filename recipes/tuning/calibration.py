@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .loop import Job
 
 STEPS, PEAK_RATE = 300, 5e-3
-HELD_OUT_SHARE, LEAST_SECONDS = 0.2, 30
+HELD_OUT_FRACTION, LEAST_SECONDS = 0.2, 30
 
 
 def _read(
@@ -41,7 +41,7 @@ def _split(logs: Sequence[AlignedLog]) -> tuple[list[AlignedLog], list[int]]:
             f"There is too little data: {seconds:.0f} s of log with a reference, and calibration needs "
             f"{LEAST_SECONDS} s. Record a few minutes of turning about all axes."
         )
-    cuts = [int(np.quantile(np.flatnonzero(log.stretch), 1 - HELD_OUT_SHARE)) for log in logs]
+    cuts = [int(np.quantile(np.flatnonzero(log.stretch), 1 - HELD_OUT_FRACTION)) for log in logs]
     return [log[:cut] for log, cut in zip(logs, cuts, strict=True)], cuts
 
 
@@ -55,8 +55,9 @@ def calibration_job(
     report: Callable[[str], None] = lambda line: None,
     **options: Any,
 ) -> "Job":
-    """A shipped preset lends only its architecture. A calibration of the user's own goes on from its weights.
+    """Prepares the calibration of a gyroscope against attitude references.
 
+    A shipped preset lends only its architecture, and a user's own calibration goes on from its weights.
     `options` are those of `calibration.read`.
     """
     from denoisezoo.datasets.pipelines.attitude_batches import attitudes as batches_of
@@ -86,7 +87,7 @@ def calibration_job(
         model, original = calibration.start(training), calibration.identity(aligned[0].imu.shape[1])
         card = {"description": model.card.description, "training_data": f"{data}, starting from the identity"}
         report(f"Starting from the identity: of {found.card.name}, only the architecture is used.")
-    report(f"Holding out the last {HELD_OUT_SHARE:.0%} of each log.")
+    report(f"Holding out the last {HELD_OUT_FRACTION:.0%} of each log.")
 
     def held_out_error(correct: Callable[[AlignedLog], Any]) -> float:
         errors = [log[cut:].error_deg(correct(log)[cut:]) for log, cut in zip(aligned, cuts, strict=True)]

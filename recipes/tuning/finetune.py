@@ -8,7 +8,7 @@ from typing import Any
 
 from denoisezoo.catalogue import PresetName, find_preset
 from denoisezoo.errors import InputError
-from denoisezoo.evaluation.data_modes import situation
+from denoisezoo.evaluation.data_modes import data_mode
 from denoisezoo.evaluation.user_recordings import Data, Reader
 from denoisezoo.export.preset_folder import check_destination
 from denoisezoo.recordings.signal_columns import Wanted
@@ -46,21 +46,38 @@ def finetune(
     overwrite: bool = False,
     report: Callable[[str], None] = lambda line: None,
 ) -> Outcome:
-    """Fine-tunes a preset on all but a held-out part of the data, and writes the best result as a preset.
+    """Fine-tunes a preset on your own data, and writes the result as a preset folder.
 
-    Give `noisy` and `clean`, or `clean` and `noise`, or `log` and `attitude`.
+    Give `noisy` and `clean`, or `clean` and `noise`, or `log` and `attitude`. A part of the data is held out
+    to stop early and choose the weights. If it scores no better, the folder keeps the original weights.
 
     Args:
-        noisy, clean, noise: each an array, a recording, a file or a folder, or a list of these.
+        preset: a shipped preset's name, or a preset folder.
+        folder: the preset folder to write.
+        noisy, clean, noise: each an array of (samples,) or (samples, columns), a recording, a file or a
+            folder, or a list of these. The rows of a noisy and a clean recording must be the same moments.
         log, attitude: files of a gyroscope and accelerometer, and of their motion-capture attitude.
-        sample_rate, unit: those of arrays. They replace those of files.
-        columns: the signal's in every file, where the options for one sort of file do not say.
-        snr_db: the lowest and highest input SNR at which to mix in the noise.
+        sample_rate, unit: the arrays' rate in Hz, and a gyroscope's unit. They replace what files state.
+        columns: the signal's columns in every file, by name or by number from 1.
+        noisy_columns, clean_columns, noise_columns, attitude_columns: the same, for one sort of file.
+        snr_db: the lowest and highest input SNR at which to mix in `noise`.
         steps: the most batches to train on. The default suits the amount of data.
+        seed: draws the held-out part and the batches.
+        overwrite: whether to replace an existing preset folder.
         report: called with each line of progress, as `print` can be.
+
+    Returns:
+        An `Outcome` with the held-out scores `before` and `after`, `baselines`, `is_better` and `folder`.
+
+    Raises:
+        InputError: before training, if the data is too short or does not match, or `folder` is taken.
+
+    Example:
+        >>> outcome = dz.finetune("ecg", "my_ecg", noisy="raw/", clean="reference/")
+        >>> cleaned = dz.denoise(signal, outcome.folder, sample_rate=250)
     """
     card = find_preset(preset).card
-    situation(
+    data_mode(
         noisy=noisy,
         clean=clean,
         noise=noise,
@@ -70,7 +87,7 @@ def finetune(
         clean_columns=clean_columns,
         noise_columns=noise_columns,
         attitude_columns=attitude_columns,
-        snr=snr_db,
+        snr_db=snr_db,
     )
     for name, value, least in (("steps", 1 if steps is None else steps, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:

@@ -17,7 +17,7 @@ from denoisezoo.datasets.pipelines.paired import paired_windows
 from denoisezoo.datasets.pipelines.windows import Windows
 from denoisezoo.errors import InputError
 from denoisezoo.evaluation.pairs import Scorer
-from denoisezoo.evaluation.segments import Take, amount, check_scale, in_words, split
+from denoisezoo.evaluation.segments import Segment, check_scale, duration_text, sample_count, split
 from denoisezoo.loading import load
 from denoisezoo.runtime.conversion import Block
 from denoisezoo.runtime.offline import windowed_track
@@ -37,41 +37,37 @@ WIDEST_FOR_SOAP = 2048  # it keeps a square matrix for each side of a kernel
 MakePair = Callable[[NDArray[np.float32], np.random.Generator], NDArray[np.float32]]
 
 
-def _require(takes: Sequence[Take], least: int, what: str, card: Card) -> float:
-    if round(held := amount(takes, card)) < least:
-        raise InputError(
-            f"There is too little data: {in_words(held, card)} of {what}. Fine-tuning {card.name} needs at "
-            f"least {in_words(least, card)}, since a part is held out. Record more."
-        )
-    return held
+def _affordable_samples(multiply_adds: float, limits: tuple[int, int], card: Card) -> int:
+    return int(np.clip(multiply_adds / max(card.multiply_adds_per_sample, 1), *limits))
 
 
-def _affordable(work: float, limits: tuple[int, int], card: Card) -> int:
-    return int(np.clip(work / max(card.multiply_adds_per_sample, 1), *limits))
-
-
-def _window(card: Card, samples: float) -> int:
-    """Long enough for the model's context, and short enough for the data to give many."""
+def _window(card: Card, samples: float = math.inf) -> int:
+    """Chooses a window that is long enough for the model's context, and of which the data gives many."""
     return int(np.clip(min(4 * card.context, samples / 8), *WINDOWS))
 
 
-def _scored_part(takes: Sequence[Take], card: Card, seed: int) -> list[Take]:
-    """As much of the held-out part as can be scored again and again, from as many takes as it allows."""
-    left = _affordable(WORK_PER_CHECK, SCORED_SAMPLES, card)
-    share, part = max(left / len(takes), _window(card, math.inf)), []
-    for index in np.random.default_rng(seed).permutation(len(takes)):
-        take = takes[index]
-        if left > 0 and take.known.any():
-            tracks = len(card.column_groups(take.signals[0].shape[1]))
-            per_row = tracks * (card.model_rate(take.rate) / take.rate)
-            rows = max(share, _window(card, math.inf) * tracks) / per_row
-            part.append(take[int(take.known.argmax()) :][: math.ceil(rows)])
-            left -= math.ceil(len(part[-1]) * per_row)
-    return part
+def _scoring_subset(segments: Sequence[Segment], card: Card, seed: int) -> list[Segment]:
+    """Cuts the held-out part down to the starts of its segments, so that it is quick to score often.
+
+    The segments divide a budget of samples at the model's rate equally, but each track gets a whole window.
+    Where the budget is too small for that, a random choice of the segments is scored.
+    """
+    budget = _affordable_samples(WORK_PER_CHECK, SCORED_SAMPLES, card)
+    equal_part, subset = budget / len(segments), []
+    for index in np.random.default_rng(seed).permutation(len(segments)):
+        segment = segments[index]
+        if budget > 0 and segment.known.any():
+            tracks = len(card.column_groups(segment.signals[0].shape[1]))
+            samples_per_row = tracks * (card.model_rate(segment.rate) / segment.rate)
+            rows = math.ceil(max(equal_part, tracks * _window(card)) / samples_per_row)
+            first_known = int(segment.known.argmax())
+            subset.append(segment[first_known : first_known + rows])
+            budget -= math.ceil(len(subset[-1]) * samples_per_row)
+    return subset
 
 
 def _held_out_score(scorer: Scorer) -> Callable[[keras.Model], float]:
-    """A Keras model's, at the recordings' own rate, as `evaluate` would give it."""
+    """Makes the function that scores a Keras model as `evaluate` would, at the recordings' own rate."""
     card = scorer.card
 
     @cache
@@ -103,26 +99,36 @@ def _optimizer(model: keras.Model, steps: int) -> keras.optimizers.Optimizer:
 
 @dataclass(frozen=True)
 class Planner:
+    """Splits a user's data, and chooses the window, batch size and steps that suit it and the preset."""
+
     preset: PresetName
     card: Card
     steps: int | None = None  # None: to suit the amount of data
     seed: int = 0
     report: Callable[[str], None] = lambda line: None
 
-    def _split(self, takes: Sequence[Take], least: int, what: str) -> tuple[list[Take], list[Take], str]:
-        """The training part, the held-out part, and the whole in words."""
-        whole = f"{in_words(_require(takes, least, what, self.card), self.card)} of {what}"
-        train, held_out, which = split(takes, self.seed)
-        self.report(f"Read {whole}. Held out: {which}, {in_words(amount(held_out, self.card), self.card)}.")
+    def _split(
+        self, segments: Sequence[Segment], least: int, what: str
+    ) -> tuple[list[Segment], list[Segment], str]:
+        """Returns the training part, the held-out part and a description of the whole, if it is enough."""
+        card, samples = self.card, sample_count(segments, self.card)
+        whole = f"{duration_text(samples, card)} of {what}"
+        if round(samples) < least:
+            raise InputError(
+                f"There is too little data: {whole}. Fine-tuning {card.name} needs at least "
+                f"{duration_text(least, card)}, since a part is held out. Record more."
+            )
+        train, held_out, which = split(segments, self.seed)
+        self.report(f"Read {whole}. Held out: {which}, {duration_text(sample_count(held_out, card), card)}.")
         return train, held_out, whole
 
-    def _job(self, windows: Windows, make_pair: MakePair, held_out: Sequence[Take], data: str) -> Job:
+    def _job(self, windows: Windows, make_pair: MakePair, held_out: Sequence[Segment], data: str) -> Job:
         card, scorer = self.card, Scorer(held_out, self.card)
-        batch = min(_affordable(WORK_PER_BATCH, BATCH_SAMPLES, card), max(windows.samples // 8, 8192))
+        batch = min(_affordable_samples(WORK_PER_BATCH, BATCH_SAMPLES, card), max(windows.samples // 8, 8192))
         batch_size = max(round(batch / windows.window), 2)
         steps = self.steps or int(np.clip(round(PASSES * windows.samples / batch, -2), *STEPS))
 
-        def varied(cut: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
+        def randomly_inverted(cut: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
             # A lead or a chirp is as likely either way up. A gyroscope's bias is not.
             signs = rng.choice(
                 np.array([1, 1 if card.traits.has_bias else -1], np.float32), (cut.shape[1], 1, 1)
@@ -136,7 +142,7 @@ class Planner:
         trainer.compile(_optimizer(model, steps), negative_snr, jit_compile=False)
         return Job(
             model,
-            windows.dataset(varied, batch_size, self.seed),
+            windows.dataset(randomly_inverted, batch_size, self.seed),
             steps,
             _held_out_score(scorer),
             SNR,
@@ -146,25 +152,27 @@ class Planner:
             seed=self.seed,
         )
 
-    def pairs_job(self, pairs: Sequence[Take]) -> Job:
+    def pairs_job(self, pairs: Sequence[Segment]) -> Job:
         train, held_out, data = self._split(pairs, LEAST_SIGNAL, "noisy and clean pairs")
         check_scale(pairs, self.card)
-        windows = paired_windows(train, self.card, _window(self.card, amount(train, self.card)))
-        return self._job(windows, lambda cut, rng: cut, _scored_part(held_out, self.card, self.seed), data)
+        windows = paired_windows(train, self.card, _window(self.card, sample_count(train, self.card)))
+        return self._job(windows, lambda cut, rng: cut, _scoring_subset(held_out, self.card, self.seed), data)
 
-    def mixing_job(self, clean: Sequence[Take], noise: Sequence[Take], snr_db: Range | None = None) -> Job:
-        """The held-out mixtures share neither signal nor noise with those of training."""
+    def mixing_job(
+        self, clean: Sequence[Segment], noise: Sequence[Segment], snr_db: Range | None = None
+    ) -> Job:
+        """Prepares training on mixtures. Those held out have neither signal nor noise from training."""
         card = self.card
         clean, held_clean, clean_data = self._split(clean, LEAST_SIGNAL, "clean recordings")
         noise, held_noise, noise_data = self._split(noise, LEAST_NOISE, "noise")
-        window = _window(card, min(amount(clean, card), 2 * amount(noise, card)))
+        window = _window(card, min(sample_count(clean, card), 2 * sample_count(noise, card)))
         mixer = Mixer.of(clean, noise, card, window, snr_db)
         self.report("Mixing at input SNRs from {:.0f} to {:.0f} dB.".format(*mixer.snr_db))
         held = Mixer.of(held_clean, held_noise, card, window, mixer.snr_db)
         if not card.traits.is_scale_free:  # the noise keeps its size, however calm the held-out motion is
             held = replace(held, recorded_db=mixer.recorded_db)
-        most = _affordable(WORK_PER_CHECK, SCORED_SAMPLES, card) // held.clean.window
+        most = _affordable_samples(WORK_PER_CHECK, SCORED_SAMPLES, card) // held.clean.window
         mixed = held.fixed(int(np.clip(most, 8, max(len(held.clean), 24))), self.seed)
         mixed = mixed.view(np.complex64) if card.traits.is_complex else mixed
-        held_out = [Take(tuple(pair), card.sample_rate) for pair in mixed.swapaxes(0, 1)]
+        held_out = [Segment(tuple(pair), card.sample_rate) for pair in mixed.swapaxes(0, 1)]
         return self._job(mixer.clean, mixer.mix, held_out, f"{clean_data}, mixed with {noise_data}")

@@ -56,12 +56,17 @@ class Job:
     baselines: Mapping[str, float] = field(default_factory=dict)  # other methods' held-out scores
     card: Mapping[str, Any] = field(default_factory=dict)  # further keywords for `export.preset`
     seed: int = 0
-    checks: int = 20  # of the held-out score, evenly spread over `steps`
+    checks: int = 20  # of the held-out score, evenly spaced over `steps`
     patience: int = 6  # checks without a new best before training stops
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `finetune` achieved. Printing it gives the command's table.
+
+    `before`, `after` and `baselines` are held-out scores in `measure.unit`, and `folder` is the new preset.
+    """
+
     folder: Path
     measure: Measure
     before: float

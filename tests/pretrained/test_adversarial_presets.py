@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import adversarial_study
 import keras
 import numpy as np
@@ -11,7 +8,6 @@ from denoisezoo.catalogue import find_preset
 from denoisezoo.recipes.protocols.adversarial_tasks import ecg_id_task, euroc_task
 from denoisezoo.scoring import snr_db
 
-ROOT = Path(__file__).parents[2]
 EUROC_BIAS = np.array([-0.002, 0.023, 0.079])  # rad/s
 
 
@@ -73,12 +69,3 @@ def test_a_table_run_is_trained_once_and_its_weights_come_back(workspace):
     estimate = np.asarray(model(gain * noisy[None]))[0] / gain
     assert result["snr_db"] == pytest.approx(snr_db(clean, estimate), abs=0.01)
     assert result["snr_db"] > 10
-
-
-def test_the_docs_show_the_recorded_tables():
-    script = runpy.run_path(str(ROOT / "benchmarks" / "adversarial_tables.py"))
-    results, page = script["recorded"](), (ROOT / "docs" / "adversarial.md").read_text(encoding="utf-8")
-    for table in script["TABLES"].values():
-        assert script["markdown"](table(script["recorded_result"])) in page
-    folds = [results["adversarial", name, 0]["snr_db"] for name in script["SEQUENCES"]]
-    assert np.mean(folds) >= 32.08

@@ -127,6 +127,12 @@ def test_shaken_scores_what_the_card_says(preset, least_db, workspace):
     assert figure >= least_db
 
 
-def test_gyro_is_2_db_above_any_one_cut_off_over_three_speeds():
-    scores = {name: row["three_speeds_snr_db"] for name, row in dz.presets()["gyro"].scores.items()}
-    assert scores["gyro"] >= scores["best single low-pass"] + 2
+def test_gyro_is_2_db_above_any_one_cut_off_over_three_speeds(workspace):
+    from denoisezoo.recipes.protocols import gyro_shaken as shaken
+
+    (room,) = shaken.motion(shaken.TEST, workspace)
+    methods = [lambda x: dz.denoise(x, "gyro", 200), *map(shaken._zero_phase, shaken.CUTOFFS_HZ[8:])]
+    motions = [shaken.at_speed(room[8000:14_000], speed) for speed in shaken.SPEEDS]
+    tables = [shaken.snr_table(motion, methods, shaken.TEST_SEED, draws=2) for motion in motions]
+    own, *low_passes = np.mean(tables, axis=(0, 1, 2))
+    assert own >= max(low_passes) + 2

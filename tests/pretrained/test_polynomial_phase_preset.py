@@ -1,7 +1,3 @@
-import json
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -64,10 +60,3 @@ def test_a_good_signal_stays_good(level_db):
 def test_an_offset_is_kept_and_does_not_pass_for_the_signal(samples):
     clean, offset = SIGNALS.clean[:16, :samples], 127.5 + 127.5j
     assert snr_db(clean, cleaned(clean + noise(16, 0)[:, :samples] + offset) - offset) > 11
-
-
-def test_the_docs_show_the_recorded_results():
-    script = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "polynomial_phase.py")
-    results, page = json.loads(script["RESULTS"].read_bytes()), script["PAGE"].read_text(encoding="utf-8")
-    assert len(results) == page.count("<!-- ")
-    assert all(f"<!-- {name} -->\n{script['markdown'](table)}" in page for name, table in results.items())

@@ -12,7 +12,7 @@ import pytest
 
 import denoisezoo as dz
 from denoisezoo.datasets.example_signals import example_signal
-from denoisezoo.evaluation.segments import Take, split
+from denoisezoo.evaluation.segments import Segment, split
 from denoisezoo.evaluation.user_recordings import Reader
 from denoisezoo.recipes.tuning import loop as fine_tuning
 from denoisezoo.recipes.tuning.jobs import Planner
@@ -107,20 +107,20 @@ def test_training_stops_early_and_writes_its_best_weights(tiny, scores, best, ch
 )
 def test_the_held_out_part_shares_no_sample_or_person_with_training(people, each, unit, tmp_path):
     rows = np.arange(people * each * 1000.0).reshape(-1, 1000, 1)
-    takes = [Take((one,), 250, n, tmp_path / str(n // each)) for n, one in enumerate(rows)]
-    train, held_out, which = split(takes, seed=0)
-    samples = [np.concatenate([take.signals[0] for take in part]) for part in (train, held_out)]
+    segments = [Segment((one,), 250, n, tmp_path / str(n // each)) for n, one in enumerate(rows)]
+    train, held_out, which = split(segments, seed=0)
+    samples = [np.concatenate([segment.signals[0] for segment in part]) for part in (train, held_out)]
     assert unit in which and 0.15 <= samples[1].size / rows.size <= 0.35
     assert sorted(np.concatenate(samples).ravel()) == list(rows.ravel())
     if "folders" in unit:
-        assert not {take.folder for take in train} & {take.folder for take in held_out}
+        assert not {segment.folder for segment in train} & {segment.folder for segment in held_out}
 
 
 def test_one_reference_at_several_noise_levels_stays_on_one_side():
     references = np.split(CLEAN + TIME_S, 5) * 3
     noisy = [reference + n * BUZZ[:2000] for n, reference in enumerate(references)]
     parts = split(Reader(ECG, 250).pairs(noisy, references), seed=0)[:2]
-    train, held_out = ({take.signals[1][0, 0] for take in part} for part in parts)
+    train, held_out = ({segment.signals[1][0, 0] for segment in part} for part in parts)
     assert held_out and not train & held_out
 
 
@@ -186,15 +186,15 @@ def bad_files(tmp_path_factory):
 def test_leads_are_paired_by_name_and_brought_to_one_voltage(tmp_path):
     noisy = table(tmp_path / "noisy.csv", **{"ECG I (uV)": 1000 * CLEAN, "ECG II (uV)": 1000 * BUZZ})
     clean = table(tmp_path / "clean.csv", **{"ECG II (mV)": BUZZ, "ECG I (mV)": CLEAN})
-    [take] = Reader(ECG).pairs(noisy, clean)
-    np.testing.assert_allclose(*take.signals, atol=0.01)
+    [segment] = Reader(ECG).pairs(noisy, clean)
+    np.testing.assert_allclose(*segment.signals, atol=0.01)
 
 
 def test_a_calibration_presets_reference_needs_no_accelerometer():
     card = replace(CARDS["adversarial_euroc"], channels=6)
     noisy = np.random.default_rng(0).normal(size=(500, 6))
-    [take] = Reader(card, 200, "deg/s").pairs(noisy, noisy[:, :3] / 2)
-    np.testing.assert_allclose(take.signals[1], np.c_[np.radians(noisy[:, :3] / 2), noisy[:, 3:]])
+    [segment] = Reader(card, 200, "deg/s").pairs(noisy, noisy[:, :3] / 2)
+    np.testing.assert_allclose(segment.signals[1], np.c_[np.radians(noisy[:, :3] / 2), noisy[:, 3:]])
 
 
 def test_scattered_missing_samples_do_not_shrink_the_windows():

@@ -1,10 +1,12 @@
-"""Every recipe, for a few steps on the real datasets."""
+"""Every recipe, for a few steps. Those whose archives are absent are skipped."""
+
+import re
 
 import numpy as np
 import pytest
 
 import denoisezoo as dz
-from denoisezoo.recipes.recipe import all_recipes
+from denoisezoo.recipes.recipe import Workspace, all_recipes
 
 RECIPES = all_recipes()
 
@@ -13,12 +15,26 @@ def test_every_preset_has_a_recipe():
     assert set(dz.presets()) <= set(RECIPES)
 
 
+@pytest.fixture
+def any_workspace(request, tmp_path):
+    """Without the archives it has an empty folder in their place, so that nothing is downloaded."""
+    try:
+        return request.getfixturevalue("workspace")
+    except pytest.skip.Exception:
+        return Workspace(tmp_path, tmp_path / "work")
+
+
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_recipe_trains_the_architecture_of_its_preset(name, workspace):
-    model, seconds = RECIPES[name].train(workspace, RECIPES[name].seed, 2)
+def test_a_recipe_trains_the_architecture_of_its_preset(name, any_workspace):
+    try:
+        model, seconds = RECIPES[name].train(any_workspace, RECIPES[name].seed, 2)
+    except dz.InputError as error:
+        if re.search("does not hold|has no whole copy", str(error)):
+            pytest.skip(str(error))
+        raise
     assert seconds > 0 and all(np.isfinite(weight).all() for weight in model.get_weights())
     if name in dz.presets():
-        assert model.count_params() == dz.presets()[name].parameters
+        assert getattr(model, "denoiser", model).count_params() == dz.presets()[name].parameters
 
 
 def test_an_archive_with_other_records_is_refused(workspace):

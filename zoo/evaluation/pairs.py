@@ -13,7 +13,7 @@ from ..runtime.conversion import bridged
 from ..runtime.levels import measure_level
 from ..runtime.offline import denoise
 from ..units import Unit
-from .segments import Take, check_scale, cleaned_channels
+from .segments import Segment, check_scale, cleaned_channels
 from .user_recordings import Data, Reader
 
 SHORTEST_STRETCH = 64  # samples
@@ -36,19 +36,19 @@ def _db(power: Signal, error: Signal) -> Signal:
 class Scorer:
     """Scores methods on the samples that both signals of a pair have."""
 
-    def __init__(self, pairs: Sequence[Take], card: Card) -> None:
+    def __init__(self, pairs: Sequence[Segment], card: Card) -> None:
         self.card, self._cleaned = card, cleaned_channels(card)
         self._cases: list[tuple[Signal, Signal, float]] = []
         self._known, powers = [], []
-        for take in pairs:
-            for track in take.tracks(card):
+        for segment in pairs:
+            for track in segment.tracks(card):
                 known = np.isfinite(track).all(axis=(0, 2))
                 if known.sum() >= SHORTEST_STRETCH:
                     if card.traits.zero_baseline:
                         # From the median, so that a flat reference comes to exactly zero.
                         track -= np.median(track[1, known])
                         track -= track[1, known].mean()
-                    self._cases.append((track[0], track[1], take.rate))
+                    self._cases.append((track[0], track[1], segment.rate))
                     self._known.append(known)
                     powers.append(np.square(track[1, known, self._cleaned]).sum())
         self._powers = np.array(powers)
@@ -102,10 +102,23 @@ def evaluate(
     noisy_columns: Wanted | None = None,
     clean_columns: Wanted | None = None,
 ) -> Scores:
-    """The preset's SNR on these pairs, then that of the input and of its kind's baselines.
+    """Scores a preset on your own noisy and clean pairs, beside the input and classical baselines.
 
-    `noisy` and `clean` are two arrays, recordings, files or folders, or two lists of these. For pairs within
-    files, give the same files twice, and the columns of each.
+    Args:
+        preset: a shipped preset's name, or a preset folder.
+        noisy, clean: two arrays of (samples,) or (samples, columns), two recordings, files or folders, or
+            two lists of these. For pairs within files, give the same files twice, and the columns of each.
+        sample_rate, unit: the arrays' rate in Hz, and a gyroscope's unit. They replace what files state.
+        noisy_columns, clean_columns: the files' columns, by name or by number from 1.
+
+    Returns:
+        For each method, `snr_db` pooled over all samples, and `mean_snr_db`, the mean over leads or axes.
+
+    Raises:
+        InputError: if a pair differs in length, rate, gaps or unit, or the reference is flat.
+
+    Example:
+        >>> dz.evaluate("ecg", noisy, clean, sample_rate=250)["ecg"]["snr_db"]
     """
     found = find_preset(preset)
     card = found.card

@@ -1,4 +1,4 @@
-"""A user's data for training and scoring: stretches of recordings, alone or beside their references."""
+"""A user's data for training and scoring: segments of recordings, alone or beside their references."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,24 +14,24 @@ from ..errors import InputError
 from ..runtime.conversion import tracks, with_q
 
 Track = NDArray[np.float64]  # (signals, samples, card.channels), with NaN for missing samples
-HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.15, 0.35  # shares of the samples
-FEWEST_GROUPS = 5  # of folders, recordings or stretches, for whole ones to be held out
+HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.15, 0.35  # fractions of the samples
+FEWEST_GROUPS = 5  # of folders, recordings or segments, for whole ones to be held out
 LARGEST_GAIN = 8  # between a noisy signal and its reference
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
-    """One stretch, evenly sampled and in the preset's unit."""
+class Segment:
+    """A part of a recording between gaps in its timestamps, evenly sampled and in the preset's unit."""
 
     signals: tuple[NDArray[Any], ...]  # one signal, or noisy and clean. Each is (samples, columns)
     rate: float
-    recording: int = 0  # which one it is a stretch of
+    recording: int = 0  # the number of the recording that it is part of
     folder: Path | None = None
 
     def __len__(self) -> int:
         return len(self.signals[0])
 
-    def __getitem__(self, rows: slice) -> "Take":
+    def __getitem__(self, rows: slice) -> "Segment":
         return replace(self, signals=tuple(signal[rows] for signal in self.signals))
 
     @property
@@ -46,71 +46,72 @@ class Take:
 
 
 def cleaned_channels(card: Card) -> slice:
-    """All but an accelerometer's, which only pass through."""
+    """Selects the channels that the model cleans: all but an accelerometer's, which only pass through."""
     return slice(card.traits.axes)
 
 
-def amount(takes: Sequence[Take], card: Card) -> float:
-    """In samples at the model's rate. Leads and axes count once, and chirps' columns each."""
+def sample_count(segments: Sequence[Segment], card: Card) -> float:
+    """Counts samples at the model's rate. Simultaneous leads or axes count once, and chirps' columns each."""
     return sum(
-        take.known.sum()
-        * (card.model_rate(take.rate) / take.rate)
-        * (take.signals[0].shape[1] if card.traits.independent_columns else 1)
-        for take in takes
+        segment.known.sum()
+        * (card.model_rate(segment.rate) / segment.rate)
+        * (segment.signals[0].shape[1] if card.traits.independent_columns else 1)
+        for segment in segments
     )
 
 
-def in_words(samples: float, card: Card) -> str:
-    """An `amount`, for people."""
+def duration_text(samples: float, card: Card) -> str:
+    """Writes a `sample_count` as a duration, or as samples for a model without a rate of its own."""
     if not card.resamples:
         return f"{samples:,.0f} samples"
     seconds = samples / card.sample_rate
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"
 
 
-def _whole_groups(takes: Sequence[Take], keys: Iterable[object], seed: int) -> NDArray[np.bool_] | None:
-    """Which takes to hold out, if whole groups of them can make up a fair share."""
+def _whole_groups(segments: Sequence[Segment], keys: Iterable[object], seed: int) -> NDArray[np.bool_] | None:
+    """Marks whole groups of segments to hold out, or returns None if none add up to 15 to 35%."""
     numbers: dict[object, int] = {}
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    seconds = np.bincount(group, [take.known.sum() / take.rate for take in takes])
-    shares = seconds / seconds.sum()
-    held, total = np.zeros(len(shares), bool), 0.0
-    for index in np.random.default_rng(seed).permutation(len(shares)):
-        if total < LEAST_HELD_OUT and total + shares[index] <= MOST_HELD_OUT:
-            held[index], total = True, total + shares[index]
-    return held[group] if len(shares) >= FEWEST_GROUPS and total >= LEAST_HELD_OUT else None
+    seconds = np.bincount(group, [segment.known.sum() / segment.rate for segment in segments])
+    fractions = seconds / seconds.sum()
+    held, total = np.zeros(len(fractions), bool), 0.0
+    for index in np.random.default_rng(seed).permutation(len(fractions)):
+        if total < LEAST_HELD_OUT and total + fractions[index] <= MOST_HELD_OUT:
+            held[index], total = True, total + fractions[index]
+    return held[group] if len(fractions) >= FEWEST_GROUPS and total >= LEAST_HELD_OUT else None
 
 
-def split(takes: Sequence[Take], seed: int) -> tuple[list[Take], list[Take], str]:
-    """The training part, the held-out part, and what the latter is.
+def split(segments: Sequence[Segment], seed: int) -> tuple[list[Segment], list[Segment], str]:
+    """Returns the training part, the held-out part, and a description of the latter.
 
     A folder often holds one person or session, so the largest unit of which there are enough stays whole.
-    Takes with the same reference, as at several levels of noise, stay together.
+    Segments with the same reference, as at several levels of noise, stay together.
     """
-    first: dict[int, Take] = {}
-    origins = [first.setdefault(hash(take.signals[-1].tobytes()), take) for take in takes]
+    first: dict[int, Segment] = {}
+    origins = [first.setdefault(hash(segment.signals[-1].tobytes()), segment) for segment in segments]
     units: dict[str, Sequence[object]] = {
-        "folders": [take.folder or take.recording for take in origins] if takes[0].folder else [],
-        "recordings": [take.recording for take in origins],
-        "stretches between gaps": origins,
+        "folders": [segment.folder or segment.recording for segment in origins] if segments[0].folder else [],
+        "recordings": [segment.recording for segment in origins],
+        "segments between gaps": origins,
     }
     for unit, keys in units.items():
-        if keys and (held := _whole_groups(takes, keys, seed)) is not None:
+        if keys and (held := _whole_groups(segments, keys, seed)) is not None:
             count = len({key for key, is_held in zip(keys, held, strict=True) if is_held})
-            train, held_out = (list(compress(takes, chosen)) for chosen in (~held, held))
+            train, held_out = (list(compress(segments, chosen)) for chosen in (~held, held))
             return train, held_out, f"{count} of {len(set(keys))} {unit}"
-    counts = (take.known.cumsum() for take in takes)
+    counts = (segment.known.cumsum() for segment in segments)
     cuts = [
-        (take, int(np.searchsorted(n, (1 - HELD_OUT) * n[-1]))) for take, n in zip(takes, counts, strict=True)
+        (segment, int(np.searchsorted(n, (1 - HELD_OUT) * n[-1])))
+        for segment, n in zip(segments, counts, strict=True)
     ]
-    train = [take[:cut] for take, cut in cuts if cut]
-    return train, [take[cut:] for take, cut in cuts], "the last fifth of each recording"
+    train = [segment[:cut] for segment, cut in cuts if cut]
+    return train, [segment[cut:] for segment, cut in cuts], "the last fifth of each recording"
 
 
-def check_scale(pairs: Sequence[Take], card: Card) -> None:
+def check_scale(pairs: Sequence[Segment], card: Card) -> None:
     """Refuses references that are plainly the same signal in another unit."""
     fits = []
-    for track in (track[..., cleaned_channels(card)] for take in pairs for track in take.tracks(card)):
+    for track in (track[..., cleaned_channels(card)] for segment in pairs for track in segment.tracks(card)):
         known = track[:, np.isfinite(track).all(axis=(0, 2))]
         if known.size and np.ptp(known, axis=1).any(axis=1).all():
             noisy, clean = (known - known.mean(axis=1, keepdims=True)).reshape(2, -1)

@@ -1,4 +1,4 @@
-"""Turns arrays, recordings, files and folders into takes, and matches noisy ones with their references."""
+"""Turns arrays, recordings, files and folders into segments, and matches noisy ones with their references."""
 
 import math
 import os
@@ -21,7 +21,7 @@ from ..recordings.recording import Recording
 from ..recordings.signal_columns import MOST_LISTED, Wanted
 from ..runtime.checks import checked_rate, checked_signal
 from ..units import VOLTS, Unit
-from .segments import Take
+from .segments import Segment
 
 One: TypeAlias = ArrayLike | Recording | str | os.PathLike[str]
 Data: TypeAlias = One | Sequence[One]
@@ -30,7 +30,7 @@ _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
 
 def _items(data: Data) -> list[Any]:
-    """A list of numbers, or of lists of them, is one array."""
+    """Lists the recordings in `data`. A list of numbers, or of lists of them, is one array."""
 
     def is_one(x: Any) -> bool:
         return isinstance(x, Recording | str | os.PathLike) or bool(getattr(x, "ndim", 0))
@@ -44,12 +44,12 @@ def _is_folder(item: Any) -> bool:
 
 
 def _identity(item: Any) -> object:
-    """So that what is given twice counts once."""
+    """Returns a key by which a recording that is given twice counts once."""
     return (formats.header_beside(item) or item).resolve() if isinstance(item, Path) else id(item)
 
 
 def _by_name(folder: Path) -> dict[Path, Path]:
-    """Without endings, so that a folder of EDF files can go with one of CSV files."""
+    """Lists a folder's recordings by their paths without endings, so that EDF files can pair with CSV."""
     files: dict[Path, Path] = {}
     for file in recordings_in(folder, [])[0]:
         if (other := files.setdefault(file.relative_to(folder).with_suffix(""), file)) != file:
@@ -109,7 +109,7 @@ def _volts(recording: Recording) -> Any:
 
 
 def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
-    """The reference with the noisy recording's order of columns, and its unit of voltage."""
+    """Puts the reference into the noisy recording's order of columns and unit of voltage."""
     ours, theirs = ([_UNIT.sub("", name).casefold() for name in r.columns] for r in (noisy, clean))
     if sorted(theirs) == sorted(set(ours)):
         order = [theirs.index(name) for name in ours]
@@ -127,7 +127,7 @@ def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
 
 @dataclass(frozen=True)
 class Reader:
-    """`sample_rate` and `unit` are those of arrays, and replace those of files."""
+    """Reads a user's data as segments. `sample_rate` and `unit` are the arrays', and replace the files'."""
 
     card: Card
     sample_rate: float | None = None
@@ -154,27 +154,27 @@ class Reader:
             recording.check(card)
             checked_signal(recording.signal, card)
 
-    def _takes(self, number: int, *recordings: Recording) -> Iterator[Take]:
+    def _segments(self, number: int, *recordings: Recording) -> Iterator[Segment]:
         # Rows match, so the timestamps of one recording serve the other.
         timed = max(recordings, key=lambda recording: len(recording.gaps) + recording.lost_samples)
         stretches = (replace(r, gaps=timed.gaps, slots=timed.slots).stretches(self.card) for r in recordings)
         source = recordings[0].source
         for parts in zip(*stretches, strict=True):
             signals = tuple(samples for _, _, samples in parts)
-            yield Take(
+            yield Segment(
                 signals, timed.required_rate(), number, source.path.resolve().parent if source else None
             )
 
-    def singles(self, data: Data, columns: Wanted | None = None) -> list[Take]:
-        """Voltages of a known unit come in millivolts."""
+    def singles(self, data: Data, columns: Wanted | None = None) -> list[Segment]:
+        """Reads recordings that have no partners. Voltages of a known unit are converted to millivolts."""
         found = (one for x in _items(data) for one in (recordings_in(x, [])[0] if _is_folder(x) else [x]))
-        takes: list[Take] = []
+        segments: list[Segment] = []
         for number, item in enumerate({_identity(item): item for item in found}.values()):
             recording = self._recording(item, columns, self.card)
             self._check(recording, self.card)
             in_millivolts = recording.signal * np.nan_to_num(1e3 * _volts(recording), nan=1)
-            takes += self._takes(number, replace(recording, signal=in_millivolts))
-        return takes
+            segments += self._segments(number, replace(recording, signal=in_millivolts))
+        return segments
 
     def pairs(
         self,
@@ -182,12 +182,12 @@ class Reader:
         clean: Data,
         noisy_columns: Wanted | None = None,
         clean_columns: Wanted | None = None,
-    ) -> list[Take]:
-        """Lists are matched in order, and the files under two folders by name."""
+    ) -> list[Segment]:
+        """Reads noisy and clean pairs. Lists are matched in order, and the files of two folders by name."""
         card = self.card
         clean_card = replace(card, channels=GYRO_AXES) if card.has_accelerometer else card
         matched = {(_identity(one), _identity(other)): (one, other) for one, other in _matched(noisy, clean)}
-        takes: list[Take] = []
+        segments: list[Segment] = []
         for number, ((ours, theirs), items) in enumerate(matched.items()):
             is_one_file = ours == theirs and isinstance(ours, Path)
             if is_one_file and (noisy_columns is None or clean_columns in (None, noisy_columns)):
@@ -207,5 +207,5 @@ class Reader:
             self._check(one, card)
             _check_alike(one, other)
             self._check(other, clean_card)
-            takes += self._takes(number, one, _lined_up(one, other, card))
-        return takes
+            segments += self._segments(number, one, _lined_up(one, other, card))
+        return segments
