@@ -11,11 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoisezoo.cli.batch import recordings_in
-
 from ..card import GYRO_AXES, Card
 from ..errors import InputError, argument
 from ..recordings import formats
+from ..recordings.folders import recordings_in
 from ..recordings.reading import load_source, recording_from
 from ..recordings.recording import Recording
 from ..recordings.signal_columns import MOST_LISTED, Wanted
