@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo links test
+.PHONY: api demo links test
 
 demo: .venv/installed links
 	$(BIN)/denoisezoo demo
@@ -11,10 +11,13 @@ test: .venv/installed-test links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p denoisezoo
-	$(BIN)/mypy benchmarks
+	$(BIN)/mypy benchmarks docs
 	PYTHONPATH=.links $(BIN)/lint-imports --no-cache
 	@# Two workers fill two cores, and further threads would only spin.
 	OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+api: .venv/installed links
+	$(BIN)/python docs/write_api.py
 
 # Editors and checkers cannot follow setup.cfg's renamed folders, so they read this tree of links in the installed shape.
 links:

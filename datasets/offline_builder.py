@@ -1,9 +1,9 @@
 """What all the project's TFDS builders share."""
 
 import os
-import sys
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,7 +23,7 @@ def register() -> list[str]:
         >>> dz.datasets.register()
         >>> records = tfds.load("ecg_id", split="test", builder_kwargs={"source": "ARCHIVES"})
     """
-    package = sys.modules[__package__]
+    package = import_module("denoisezoo.datasets")
     members = [getattr(package, name) for name in package.__all__]  # importing a builder registers it
     return [m.name for m in members if isinstance(m, type) and issubclass(m, OfflineBuilder)]
 

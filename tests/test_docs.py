@@ -100,13 +100,13 @@ def run_command(line, cli):
 def test_a_page_s_examples_run(page, readers_folder, stand_in_server, cli, request):
     names, with_datasets = {}, []
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
-        assert language in ("python", "sh", "text", "json"), f"An example has no language:\n{code}"
+        assert language in ("python", "pycon", "sh", "text", "json"), f"An example has no language:\n{code}"
         if language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_command(line, cli)
         elif language == "python" and "ARCHIVES" in code:
             with_datasets.append(code)
-        elif language == "python":
+        elif language == "python":  # test_many_recordings.py runs what only a main program does
             exec(code, names)
     for code in with_datasets:
         exec(code.replace("ARCHIVES", str(request.getfixturevalue("shared_data"))), names)

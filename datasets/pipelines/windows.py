@@ -1,7 +1,6 @@
 """Cuts a user's segments into training windows, converted as `denoise` converts its input."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -122,8 +121,6 @@ class Windows:
             for start in starts:
                 yield tuple(make_pair(self.cut(order[start : start + batch_size], rng), rng))
 
-        # `fit` asks for `shuffle=False` with any tf.data pipeline, even one that is shuffled already.
-        warnings.filterwarnings("ignore", "`shuffle=True` was passed, .* provided as a tf.data.Dataset")
         spec = tf.TensorSpec((None, self.window, self._joined.shape[2]), tf.float32)
         dataset = tf.data.Dataset.from_generator(one_pass, output_signature=(spec, spec))
         return dataset.apply(tf.data.experimental.assert_cardinality(len(starts)))

@@ -54,6 +54,11 @@ class Denoiser(_Model):
     def __call__(self, inputs: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         return super().__call__(self.as_windows(inputs), *args, **kwargs)
 
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(x, tf.data.Dataset):  # it shuffles itself, and Keras would warn that it cannot
+            kwargs.setdefault("shuffle", False)
+        return super().fit(x, *args, **kwargs)
+
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         return super().predict(self.as_windows(x), *args, **kwargs)  # before tracing hides the array's shape
 
