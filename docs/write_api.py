@@ -4,6 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -32,7 +33,8 @@ def _signature(member: Any) -> str:
     if not callable(member) or (inspect.isclass(member) and "\nArgs:" not in (inspect.getdoc(member) or "")):
         return ""
     arguments = [p for p in inspect.signature(member).parameters.values() if p.name not in ("self", "cls")]
-    return str(inspect.Signature([p.replace(annotation=p.empty) for p in arguments]))
+    text = str(inspect.Signature([p.replace(annotation=p.empty) for p in arguments]))
+    return re.sub(r"<.*? at 0x\w+>", "...", text)
 
 
 def _markdown(docstring: str) -> Iterator[str]:
@@ -55,7 +57,15 @@ def _entry(level: str, name: str, member: Any) -> Iterator[str]:
     yield from _markdown(inspect.getdoc(member) or "")
 
 
-def _methods(name: str, cls: type) -> Iterator[str]:
+def _members(name: str, cls: type) -> Iterator[str]:
+    """Yields a dataclass's fields with the comments above or beside them, and then a class's methods."""
+    if is_dataclass(cls) and "Attributes:" not in (cls.__doc__ or ""):
+        fields = re.findall(r"^((?:    # .*\n)*)    ([a-z]\w*): [^#\n]*(.*)", inspect.getsource(cls), re.M)
+        notes = {
+            field: " ".join((above + beside).replace("# ", "").split()) for above, field, beside in fields
+        }
+        lines = [f"- `{field}`: {note}".removesuffix(": ") for field, note in notes.items()]
+        yield f"**Attributes of `{name}`**\n\n" + "\n".join(lines)
     for attribute, value in vars(cls).items():
         member = getattr(cls, attribute)
         is_method = inspect.isroutine(member) or isinstance(value, property | cached_property)
@@ -68,13 +78,14 @@ def page() -> str:
     described = list(names.values())
     for name, member in names.items():
         paragraphs += _entry("##" if inspect.ismodule(member) else "###", name, member)
-        # A class that users only receive, such as a stream, is described where it is first returned.
-        returned: Any = getattr(member, "__annotations__", {}).get("return")
         if inspect.isclass(member):
-            paragraphs += _methods(name, member)
-        elif getattr(returned, "__module__", "").startswith("denoisezoo") and returned not in described:
-            described.append(returned)
-            paragraphs += _methods(returned.__name__, returned)
+            paragraphs += _members(name, member)
+        # A class with no public name, such as a stream, is described where it is first returned or extended.
+        returned = getattr(member, "__annotations__", {}).get("return")
+        for cls in getattr(returned or member, "__mro__", ()):
+            if cls.__module__.startswith("denoisezoo") and cls not in described:
+                described.append(cls)
+                paragraphs += _members(cls.__name__, cls)
     return "\n\n".join(paragraphs) + "\n"
 
 

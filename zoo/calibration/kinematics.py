@@ -32,6 +32,9 @@ def integrate(rate: NDArray[Any], sample_rate: float) -> Rotation:
 
     Returns:
         A SciPy `Rotation` with one attitude for each sample.
+
+    Example:
+        >>> quaternions = dz.calibration.integrate(rate, 200).as_quat(scalar_first=True)
     """
     rotations = np.add(rate[:-1], rate[1:], dtype=np.float64) / (2 * sample_rate)
     return _running_product(Rotation.from_rotvec(np.vstack([np.zeros(3), rotations])))

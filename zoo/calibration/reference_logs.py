@@ -152,6 +152,9 @@ def attitude_error(
 
     Raises:
         InputError: if the preset is not for a gyroscope, or needs an accelerometer that the logs lack.
+
+    Example:
+        >>> before, after = dz.calibration.attitude_error(log), dz.calibration.attitude_error(log, model)
     """
     listed = [logs] if isinstance(logs, AlignedLog) else logs
     return float(
