@@ -16,7 +16,7 @@ from denoisezoo.catalogue import Preset, PresetName, find_preset
 from denoisezoo.errors import InputError
 from denoisezoo.loading import load
 from denoisezoo.models.denoiser import card_of, check_exportable
-from denoisezoo.runtime.levels import LARGEST_OFFSET, SPREAD_RANGE
+from denoisezoo.runtime.levels import LARGEST_OFFSET, MAD_RANGE
 from denoisezoo.system.atomic import check_free
 
 from .conversion import Endpoint, offline_endpoint, streaming_endpoint
@@ -82,7 +82,7 @@ class ExportedModel:
             "precision": precision,
         }
         if card.traits.is_scale_free:
-            facts |= {"spread_range": SPREAD_RANGE, "largest_offset_in_spreads": LARGEST_OFFSET}
+            facts |= {"spread_range": MAD_RANGE, "largest_offset_in_spreads": LARGEST_OFFSET}
         return facts | ({"frame": self.frame, "lookahead": self.lookahead} if self.streaming else {})
 
     @contextmanager

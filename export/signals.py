@@ -28,14 +28,14 @@ class Case:
 
 
 def simulated(card: Card, samples: int, seed: int, varied: bool = False) -> NDArray[np.float32]:
-    """(2, samples, channels): noisy, then clean."""
+    """Simulates the noisy and the clean signal as the model takes them, (2, samples, channels)."""
     pair = np.stack(example_signal(card.kind, samples, card.sample_rate, seed, varied))
     columns = pair.view(np.float64).reshape(2, samples, -1)  # a complex column becomes I and Q
     return columns.take(range(card.channels), axis=2, mode="wrap").astype(np.float32)
 
 
 def check_cases(card: Card, samples: int | None) -> list[Case]:
-    """Odd lengths from one sample up unless `samples` fixes them, a batch, and both ends of the range."""
+    """Makes test inputs: odd lengths from one sample up, unless `samples` is given, and extreme scales."""
     single, long, short = (simulated(card, samples or n, CHECK_SEED + n) for n in (1, 2501, 777))
     gains = np.array([1e-5, 1e5] if card.traits.is_scale_free else [0.5, 2], np.float32)[:, None, None]
     return [Case(single[:1]), Case(long[:1], long[1:]), Case(short[0] * gains)]
@@ -56,7 +56,7 @@ def _has_signal(window: NDArray[Any]) -> bool:
 
 
 def users_windows(signals: Any, card: Card, sample_rate: float | None, unit: Unit) -> list[Block]:
-    """Windows from all over one array or `Recording`, or a list of them, converted as `denoise` does."""
+    """Cuts windows from all over an array, a `Recording` or a list of them, converted as `denoise` does."""
     is_list = isinstance(signals, list | tuple) and all(
         isinstance(one, Recording) or getattr(one, "ndim", 0) for one in signals
     )

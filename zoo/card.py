@@ -13,34 +13,51 @@ GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pa
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
 PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
 
-# Method, then measure, then figure. The preset's own row comes first.
 Scores = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Card:
-    """Lengths are in samples at `sample_rate`. Export measures the fields from `channels` on."""
+    """What a preset takes, what it was trained on, and how it scores. It is saved as card.json.
+
+    Lengths are in samples at `sample_rate`. `export.preset` measures the fields from `channels` on.
+
+    Attributes:
+        kind: "ecg", "gyro" or "chirp". `traits` holds that kind's policy.
+        sample_rate: the model's own rate, in Hz.
+        rate_range: the lowest and highest rate of a recording, in Hz. None: any, and never resampled.
+        unit: the unit that the model takes. None: any.
+        above_band: what becomes of content above half of `sample_rate`.
+        keeps_mean: whether each channel's mean stays as it is, through resampling and gaps too.
+        recipe: the name and seed of the recipe that trained it, and the training time.
+        scores: figures by method, then by measure. The preset's own row comes first.
+        alignment: a shift by this much only shifts the output, so windows start on its multiples.
+        contexts_per_window: a window's length in contexts. More waste less on overlap, and take more memory.
+        context: how many samples on either side can affect an output sample.
+        frame: a live preset takes whole frames of this length. None for other presets.
+        lookahead: how far a live preset's output runs behind its input.
+    """
 
     name: str
     kind: str
     sample_rate: float
-    rate_range: tuple[float, float] | None = None  # of recordings. None: any, and never resampled
-    unit: str | None = None  # None: any
+    rate_range: tuple[float, float] | None = None
+    unit: str | None = None
     description: str = ""
-    above_band: str = "removed"  # what becomes of content above half of `sample_rate`
-    keeps_mean: bool = False  # the graph keeps each channel's mean, so resampling and gaps must not move it
+    above_band: str = "removed"
+    keeps_mean: bool = False
     training_data: str = "not stated"
     licence: str = "not stated"
-    recipe: dict[str, Any] = field(default_factory=dict)  # name, seed, training_seconds
+    recipe: dict[str, Any] = field(default_factory=dict)
     scores: Scores = field(default_factory=dict)
-    alignment: int = 1024  # a shift by this much only shifts the output, so windows start on its multiples
-    contexts_per_window: int = 20  # more waste less on overlap, and fewer take less memory
+    alignment: int = 1024
+    contexts_per_window: int = 20
     channels: int = 1
-    context: int = 0  # on either side, that can reach an output sample
+    context: int = 0
     parameters: int = 0
     multiply_adds_per_sample: int = 0
-    frame: int | None = None  # live presets only: the graph takes whole frames,
-    lookahead: int | None = None  # and its output runs this far behind its input
+    frame: int | None = None
+    lookahead: int | None = None
     weights_sha256: str = ""
     file_sha256: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION

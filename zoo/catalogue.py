@@ -20,7 +20,7 @@ class Preset:
     card: Card
 
     def read(self, name: str) -> bytes:
-        """One of the folder's files, checked against the card: a damaged graph could run and be wrong."""
+        """Reads one of the folder's files, checked against the card: a damaged one could still run."""
         try:
             content = (self.folder / name).read_bytes()
         except OSError as error:
@@ -35,12 +35,17 @@ def _shipped_names() -> list[str]:
 
 
 def presets() -> dict[str, Card]:
-    """The shipped presets' cards, by name."""
+    """Returns the shipped presets' cards, by name.
+
+    Example:
+        >>> dz.presets()["ecg"].rate_range
+        (100, 2000)
+    """
     return {name: Card.read(SHIPPED / name / CARD_FILE) for name in _shipped_names()}
 
 
 def find_preset(preset: PresetName) -> Preset:
-    """A shipped name outranks a folder of the same name, which is reached as `./name` or as a `Path`."""
+    """Finds a preset. A shipped name outranks a folder of that name, reached as `./name` or as a `Path`."""
     if not isinstance(preset, str | os.PathLike):
         raise InputError(
             f"A preset is a name or a folder, not a {type(preset).__name__}. "

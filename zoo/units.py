@@ -46,7 +46,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 
 
 def known_unit(text: str) -> str | None:
-    """The usual spelling of a unit: "µV" for "uV" or "microvolts", "rad/s" for "[rad s^-1]"."""
+    """Returns a unit's usual spelling: "µV" for "uV" or "microvolts", "rad/s" for "[rad s^-1]"."""
     text = unicodedata.normalize("NFKC", text).lower().replace("μ", "u").replace("−", "-")
     text = re.sub(r"[\s_]", "", text).strip("'\"*")
     text = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
@@ -54,7 +54,7 @@ def known_unit(text: str) -> str | None:
 
 
 def scale_to_model(unit: Unit, card: Card) -> float:
-    """What one step of the input is in the card's unit; 1 for a preset that needs none.
+    """Returns the factor from the input's unit to the card's, which is 1 for a preset that needs none.
 
     `unit` is a name ("deg/s"), the size of one count ("1/131 deg/s"), or that size in rad/s as a number.
     """

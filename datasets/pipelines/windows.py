@@ -16,7 +16,7 @@ from denoisezoo.runtime.levels import Level, measure_level
 Stretch = NDArray[np.float32]  # (signals, samples, channels) at the model's rate
 SHORTEST_WINDOW = 64
 LONGEST_BRIDGE = 4  # samples at the model's rate. Cutting at every lost sample would leave only scraps
-LARGEST_IMBALANCE = 3  # between a stretch's size and the usual one
+LARGEST_IMBALANCE = 3  # between a stretch's RMS and the usual one
 
 
 def check_shape(window: int, batch_size: int) -> None:
@@ -25,7 +25,7 @@ def check_shape(window: int, batch_size: int) -> None:
 
 
 def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
-    """The last signal is the target, if there is one."""
+    """Converts a track and cuts it at its gaps. Its last signal is the target, if there is one."""
     levels = [measure_level(track[0], card, 1)] * len(track)
     if card.traits.zero_baseline:
         levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
@@ -45,7 +45,7 @@ def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
 
 
 def at_model_rate(segments: Sequence[Segment], card: Card) -> list[Stretch]:
-    """Every track's stretches without gaps."""
+    """Converts every track for the model, and returns its stretches between gaps."""
     return [
         one
         for segment in segments
@@ -54,13 +54,13 @@ def at_model_rate(segments: Sequence[Segment], card: Card) -> list[Stretch]:
     ]
 
 
-def _size(signal: NDArray[np.float32]) -> float:
+def _rms(signal: NDArray[np.float32]) -> float:
     return math.sqrt(np.mean(np.square(signal, dtype=np.float64)))
 
 
 def balanced(stretches: Sequence[Stretch]) -> list[Stretch]:
-    """Brings outliers near the usual size, lest a recording in counts drown those in volts in the loss."""
-    sizes = np.array([_size(stretch[-1]) or _size(stretch[0]) for stretch in stretches])
+    """Brings outliers near the usual RMS, lest a recording in counts drown those in volts in the loss."""
+    sizes = np.array([_rms(stretch[-1]) or _rms(stretch[0]) for stretch in stretches])
     if not sizes.any():
         return list(stretches)
     usual = np.percentile(sizes[sizes > 0], 50, method="lower")
@@ -70,7 +70,7 @@ def balanced(stretches: Sequence[Stretch]) -> list[Stretch]:
 
 
 def fitting_window(stretches: Sequence[Stretch], window: int) -> int:
-    """`window`, or less if too many of the samples lie in shorter stretches."""
+    """Returns `window`, or less if too many of the samples lie in shorter stretches."""
     lengths = np.sort([0, *(stretch.shape[1] for stretch in stretches)])
     short, typical = lengths[np.searchsorted(lengths.cumsum(), lengths.sum() * np.array([0.1, 0.5]))]
     if typical < min(window, SHORTEST_WINDOW):
@@ -99,7 +99,7 @@ class Windows:
         return len(self._places)
 
     def cut(self, chosen: NDArray[np.integer], rng: np.random.Generator) -> NDArray[np.float32]:
-        """(signals, chosen, window, channels)"""
+        """Cuts out the chosen windows, as (signals, chosen, window, channels)."""
         start, first, last = self._places[chosen].T
         start = np.clip(
             start + rng.integers(-(self.window // 8), self.window // 8 + 1, len(start)), first, last
@@ -112,7 +112,7 @@ class Windows:
         batch_size: int,
         seed: int,
     ) -> tf.data.Dataset:
-        """One pass in a new order each time. `make_pair` turns a cut into (2, batch, window, channels)."""
+        """Batches the windows, in a new order each pass. `make_pair` makes (noisy, clean) of a `cut`."""
         rng, starts = np.random.default_rng(seed), range(0, len(self), batch_size)
 
         def one_pass() -> Iterator[tuple[NDArray[np.float32], ...]]:

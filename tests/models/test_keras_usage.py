@@ -11,8 +11,11 @@ import pytest
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
 from denoisezoo.models.denoiser import as_denoiser
+from denoisezoo.models.ecg_encoder_decoder import with_ecg_front_end
+from denoisezoo.models.encoder_decoder import encoder_and_decoder
 from denoisezoo.models.layers.frames import Float32Layer
 from denoisezoo.models.semantic_denoiser import semantic_denoiser
+from denoisezoo.training.adversarial import AdversarialDenoiser
 from denoisezoo.training.losses import negative_snr, snr_db
 from denoisezoo.training.qrs_loss import QrsEnvelopeLoss
 from denoisezoo.training.soap import annealed_soap
@@ -115,6 +118,26 @@ def test_a_preset_computes_the_same_under_mixed_precision(request):
     expected = dz.load("ecg")(NOISY + 50)
     request.getfixturevalue("mixed_precision")
     np.testing.assert_array_equal(dz.load("ecg")(NOISY + 50), expected)
+
+
+def test_both_trainers_learn_under_mixed_precision(mixed_precision):
+    keras.utils.set_random_seed(0)
+    inputs = {"noisy": RNG.normal(size=(1, 128, 2))}
+    halves = with_ecg_front_end(*encoder_and_decoder(dilations=(1,), width=8), sample_rate=250)
+    for model, data in (
+        (AdversarialDenoiser(*halves), (NOISY + 1e5, CLEAN)),  # an offset beyond float16's range
+        (DenoisingStage(semantic_denoiser(pointwise(2, 2), "none")), (inputs, inputs["noisy"] / 2)),
+    ):
+        model.compile(keras.optimizers.Adam(1e-2), jit_compile=False)
+        losses = model.fit(*data, epochs=12, verbose=0).history["loss"]
+        assert losses[-1] < losses[0]
+
+
+def test_fitting_on_a_pipeline_gives_no_warning_about_shuffling(recwarn):
+    model = small()
+    model.compile("sgd", negative_snr, jit_compile=False)
+    model.fit(dz.datasets.pairs(NOISY.ravel(), CLEAN.ravel(), "ecg", 250), verbose=0)
+    assert not [warning for warning in recwarn if "shuffle" in str(warning.message)]
 
 
 def test_all_our_layers_stay_in_float32():

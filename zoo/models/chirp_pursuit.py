@@ -58,8 +58,8 @@ def _power(coefficients: Tensor) -> Tensor:
 class ChirpFrontEnd(Float32Layer):
     """Pads a signal, and takes off an offset that would dwarf it.
 
-    Gives the rest, the offset, a mask that is 0 on padding, and each frame's share of samples that are inside
-    the signal, that are live (not silence or a bridged gap), and that have a Q: (batch, 1, frames, 3).
+    Gives the rest, the offset, a mask that is 0 on padding, and `shares`, (batch, 1, frames, 3): the
+    fractions of each frame that are inside the signal, live (not silence or a bridged gap), and have a Q.
     """
 
     def __init__(self, **kwargs: Any) -> None:
@@ -77,8 +77,8 @@ class ChirpFrontEnd(Float32Layer):
         i, q = ops.split(signal, 2, axis=2)
         mean_i, mean_q, power = (self.mean(x, inside) for x in (i, q, i * i + q * q))
         # A smaller mean is left to the network, since red noise and a chirp that crosses 0 Hz have one too.
-        share = ops.clip(((mean_i * mean_i + mean_q * mean_q) / (power + _TINY) - 0.3) / 0.2, 0.0, 1.0)
-        offset = ops.concatenate([mean_i, mean_q], axis=2) * share
+        fraction = ops.clip(((mean_i * mean_i + mean_q * mean_q) / (power + _TINY) - 0.3) / 0.2, 0.0, 1.0)
+        offset = ops.concatenate([mean_i, mean_q], axis=2) * fraction
         around = ops.pad(signal, [[0, 0], [1, 1], [0, 0]])
         bend = ops.abs(around[:, 2:] + around[:, :-2] - 2 * signal) - 2e-6 * ops.abs(signal)
         marks = [ops.cast(x > 0, "float32") for x in (ops.max(bend, axis=2, keepdims=True), ops.abs(q))]
@@ -89,7 +89,7 @@ class ChirpFrontEnd(Float32Layer):
 def _floor(power: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
     """The logarithm of each patch's noise floor, and of the lasting spectrum that it is the mean of.
 
-    A mean of logarithms, so that ridges and spikes have little say. It stops 70 dB below the frame's power.
+    A mean of logarithms, so ridges and spikes count for little. It stops 70 dB below the frame's power.
     """
     plane = _to_plane(ops.stop_gradient(power), ops.shape(shares)[0])
     logs = ops.log(plane + 1e-7 * ops.mean(plane, axis=(1, 3), keepdims=True) + _TINY)
@@ -139,7 +139,7 @@ def _best_step(coefficients: Tensor, weights: Tensor, inside: Tensor) -> Tensor:
 class AddChirplets(Float32Layer):
     """The sum of the chosen atoms, and the scores that chose them.
 
-    A softmax shares each patch among its atoms, and `trust` says how much of their sum is signal. The first
+    A softmax divides each patch among its atoms, and `trust` says how much of their sum is signal. The first
     pass fits that sum's height by least squares. A later one leans towards the atoms of the pass before.
     """
 

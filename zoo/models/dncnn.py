@@ -12,7 +12,7 @@ from .layers.image_cells import normalised_stack, to_cells, to_pixels
 def dncnn(
     inputs: int = 2, width: float = 1.0, depth: int = 17, cell: Sequence[int] = (1, 1), name: str = "dncnn"
 ) -> keras.Model:
-    """(batch, 128, 128, inputs) to a complex mask, (batch, 128, 128, 2): one less the share that is noise."""
+    """Maps (batch, 128, 128, inputs) to a complex mask, (batch, 128, 128, 2): 1 minus the noise fraction."""
     channels, image = round(64 * width), keras.Input((BINS, BINS, inputs))
     x = layers.Conv2D(channels, 3, padding="same", activation="relu")(to_cells(image, cell, channels))
     x = layers.Conv2D(channels, 3, padding="same")(normalised_stack(x, depth - 2))

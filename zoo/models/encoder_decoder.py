@@ -15,10 +15,18 @@ def encoder_and_decoder(
     width: int = 128,
     final_kernel: int = 1,
 ) -> tuple[keras.Model, keras.Model]:
-    """The two halves, each with one level per dilation. Both keep the length, whatever it is.
+    """Builds the paper's encoder and decoder, which keep any length. The defaults have 444,161 parameters.
 
-    The encoder gives a list: the latent, (batch, samples, width), then the shortcuts from the deepest up.
-    The decoder takes that list. The defaults give the paper's 444,161 parameters.
+    Args:
+        channels: of the signal, (batch, samples, channels).
+        dilations: one for each level.
+        shortcuts: whether each level of the encoder also feeds the decoder.
+        width: the channels of every hidden layer.
+        final_kernel: the taps of the last convolution.
+
+    Returns:
+        The encoder, which gives a list of the latent, (batch, samples, width), and the shortcuts from the
+        deepest up; and the decoder, which takes that list.
     """
 
     def convolution(dilation: int = 1) -> layers.Layer:
@@ -42,6 +50,6 @@ def encoder_and_decoder(
 
 
 def joined(encoder: keras.Model, decoder: keras.Model) -> keras.Model:
-    """One model that shares the halves' weights."""
+    """Chains an encoder and a decoder into one model, which shares their weights."""
     signal = keras.Input(encoder.input_shape[1:])
     return keras.Model(signal, decoder(encoder(signal)), name="denoiser")

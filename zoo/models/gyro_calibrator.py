@@ -1,4 +1,4 @@
-"""A gyroscope's calibration: a model of its errors, its bias at rest, and a filter that turns no angle."""
+"""A gyroscope's calibration: a model of its errors, its bias at rest, and a filter that keeps angles."""
 
 from typing import Any
 
@@ -27,12 +27,12 @@ def _steps(x: Tensor) -> Tensor:
 
 
 def _padded(x: Tensor) -> Tensor:
-    """Regrouped, since TFLite's converter loses the number of channels in the padding."""
+    """Pads to whole groups, and reshapes, since TFLite's converter loses the channels in the padding."""
     return regroup(pad_to_multiple(x, GROUP), x.shape[-1])
 
 
 def _local_mean(x: Tensor, valid: Tensor, blocks: int) -> Tensor:
-    """At each sample of a padded (batch, samples, 1)."""
+    """Returns the mean of the `blocks` blocks around each sample of a padded (batch, samples, 1)."""
     sums = summed(pooled(ops.concatenate([x, valid], axis=-1), BLOCK), np.ones(blocks))
     return held(sums[..., :1] / (sums[..., 1:] + 1e-9), BLOCK)
 

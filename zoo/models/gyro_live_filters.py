@@ -33,8 +33,8 @@ def _first_bands() -> NDArray[np.float64]:
 def _first_filters() -> NDArray[np.float64]:
     """(TAPS, FRAME x FILTERS): the corrections of Wiener filters for several speeds and vibrations."""
     cycles = np.linspace(0.001, 0.5, 500)
-    turn = np.exp(-2j * np.pi * cycles)
-    response = (1 - turn)[:, None] * turn[:, None] ** np.arange(TAPS)[::-1]
+    phasor = np.exp(-2j * np.pi * cycles)
+    response = (1 - phasor)[:, None] * phasor[:, None] ** np.arange(TAPS)[::-1]
     filters = []
     for lag in LOOKAHEAD + np.arange(FRAME)[::-1]:
         for corner in np.geomspace(0.012, 0.6, FILTERS // 3):
@@ -42,7 +42,9 @@ def _first_filters() -> NDArray[np.float64]:
                 motion = (corner / np.hypot(cycles, corner / 10)) ** 5
                 noise = np.where(cycles > lowest_tone, 100, 1)
                 normal = (response.conj().T * (motion + noise)) @ response
-                filters.append(np.linalg.solve(normal.real, -(response.conj().T @ (noise * turn**lag)).real))
+                filters.append(
+                    np.linalg.solve(normal.real, -(response.conj().T @ (noise * phasor**lag)).real)
+                )
     return np.stack(filters, axis=1)
 
 
@@ -116,8 +118,8 @@ class GyroLiveBackEnd(_Bank):
     ) -> list[Tensor]:
         batch = ops.shape(trace)[0]
         offers = ops.reshape(self.filtered(steps, training), (batch, -1, FRAME, FILTERS))
-        shares = ops.reshape(ops.softmax(choice), (batch, -1, 1, FILTERS))
-        correction = rows(ops.sum(offers * shares, axis=3), FRAME)
+        weights = ops.reshape(ops.softmax(choice), (batch, -1, 1, FILTERS))
+        correction = rows(ops.sum(offers * weights, axis=3), FRAME)
         drift, state = running_mean(ops.mean(correction, axis=3, keepdims=True), state, SLOW)
         return [ops.reshape(rows(trace, FRAME) + (correction - drift), (batch, -1, 1)), state]
 

@@ -55,8 +55,8 @@ def _signal(spectrum: Tensor, size: int) -> Tensor:
 
 
 def _masked(spectrum: Tensor, logits: Tensor) -> Tensor:
-    share = ops.sigmoid(logits)
-    return spectrum * ops.concatenate([share, share], axis=2)
+    mask = ops.sigmoid(logits)
+    return spectrum * ops.concatenate([mask, mask], axis=2)
 
 
 def _features(spectra: list[Tensor], memory: int) -> list[Tensor]:

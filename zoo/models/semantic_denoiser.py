@@ -102,9 +102,20 @@ def semantic_denoiser(
     segmenter: keras.Model | None = None,
     threshold: float = PAPER_THRESHOLD,
 ) -> keras.Model:
-    """A dictionary with `noisy`, (batch, 128, 2), and any input that the connection names, to clean samples.
+    """Builds the paper's denoiser for blocks of 128 I/Q samples.
 
-    `network` turns the connection's channels into a complex mask, and `segmenter` magnitudes into logits.
+    Args:
+        network: from the connection's channels, (batch, 128, 128, 2 or 3), to a complex mask with 2 channels.
+        connection: what the network sees beside the Gabor coefficients. A key of `CONNECTIONS`.
+        segmenter: from Gabor magnitudes, (batch, 128, 128, 1), to the logits of the signal's region.
+        threshold: the probability from which the "binary" and "product" connections count a point as signal.
+
+    Returns:
+        A model from a dictionary with `noisy`, (batch, 128, 2), and any input that the connection names,
+        to clean samples.
+
+    Raises:
+        InputError: if the connection is unknown, or needs a segmenter and has none.
     """
     if connection not in CONNECTIONS:
         raise InputError(

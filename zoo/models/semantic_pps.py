@@ -30,7 +30,7 @@ class SplitOffset(Float32Layer):
 
 @keras.saving.register_keras_serializable("denoisezoo")
 class RestoreSignal(Float32Layer):
-    """Gives back the share of what was removed that was signal, so that a clean input stays clean.
+    """Gives back the fraction of what was removed that was signal, so that a clean input stays clean.
 
     Removed noise lies evenly over the plane, and removed signal lies in the region. The offset goes back too.
     """
@@ -53,7 +53,15 @@ def _blocks(signal: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def semantic_pps(denoiser: keras.Model, name: str = "semantic_pps") -> keras.Model:
-    """(batch, samples, 2) to the same, round a `semantic_denoiser` that has a segmenter."""
+    """Wraps a denoiser of 128-sample blocks into a model for signals of any length.
+
+    Args:
+        denoiser: a model from `semantic_denoiser` that has a segmenter.
+        name: the new model's name.
+
+    Returns:
+        A model from I/Q samples, (batch, samples, 2), to the same shape. It shares the denoiser's weights.
+    """
     probability = denoiser.get_layer("front_end_connection").input[2]
     on_blocks = keras.Model(denoiser.input["noisy"], [denoiser.output, probability], name="denoiser")
     signal = keras.Input((None, 2))

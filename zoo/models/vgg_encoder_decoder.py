@@ -33,10 +33,15 @@ def vgg_encoder_decoder(
     cell: Sequence[int] = (1, 1),
     name: str = "vgg_encoder_decoder",
 ) -> keras.Model:
-    """(batch, 128, 128, inputs) to (batch, 128, 128, outputs), with no final activation.
+    """Builds the image network that serves as segmenter and as denoiser. The defaults give its full size.
 
-    `width` multiplies VGG16's channels, up to `most_channels`. The first block works on cells of `cell`
-    frames and bins. The defaults give the full-size network.
+    Args:
+        inputs: the channels of the input, (batch, 128, 128, inputs).
+        outputs: the channels of the output, (batch, 128, 128, outputs), which has no final activation.
+        width: multiplies VGG16's channels.
+        most_channels: the limit on any layer's channels.
+        cell: how many frames and bins the first block takes as one position.
+        name: the model's name.
     """
     blocks = [(depth, min(max(round(width * full), 1), most_channels)) for depth, full in VGG16_BLOCKS]
     image = keras.Input((BINS, BINS, inputs))

@@ -35,7 +35,7 @@ def checked_rate(sample_rate: Any, card: Card) -> float:
 
 
 def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) -> NDArray[Any]:
-    """The signal as a numeric array, (samples,) or (samples, columns). An array is not copied."""
+    """Returns the signal as a numeric array, (samples,) or (samples, columns). An array is not copied."""
     try:
         array = np.asarray(signal)
     except ValueError as error:
@@ -63,7 +63,7 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
 
 
 def result_type(array: NDArray[Any]) -> np.dtype[Any]:
-    """Single precision stays single. All else becomes double."""
+    """Chooses the result's type: single precision stays single, and all else becomes double."""
     return (
         array.dtype if array.dtype in (np.float32, np.complex64) else np.result_type(array.dtype, np.float64)
     )

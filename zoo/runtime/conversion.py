@@ -31,7 +31,7 @@ def with_q(block: NDArray[Any], card: Card) -> NDArray[Any]:
 
 
 def _next_finite(column: NDArray[Any], start: int) -> int:
-    """The first finite sample's index from `start` on, or the length if there is none."""
+    """Finds the first finite sample from `start` on, and returns the length if there is none."""
     for at in range(start, len(column), BLOCK):
         finite = np.isfinite(column[at : at + BLOCK])
         if finite.any():
@@ -40,7 +40,7 @@ def _next_finite(column: NDArray[Any], start: int) -> int:
 
 
 def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
-    """The track at the model's level, with straight lines across its gaps and level ones at its ends."""
+    """Yields the track at the model's level, with straight lines across gaps and flat ones at its ends."""
     before, after = np.full((2, track.shape[1]), -1)  # each channel's nearest samples outside the block
     for start in range(0, len(track), BLOCK):
         block = level.to_model(track[start : start + BLOCK])
@@ -71,7 +71,7 @@ class _Grid:
 
 
 def _grids(samples: int, rate: float, card: Card) -> tuple[_Grid, _Grid]:
-    """The track's own grid, and the model's over the same time."""
+    """Returns the track's own grid, and the model's over the same time."""
     model_rate = card.model_rate(rate)
     ratio = model_rate / rate
     lead = math.ceil(128 / min(ratio, 1))
@@ -81,7 +81,7 @@ def _grids(samples: int, rate: float, card: Card) -> tuple[_Grid, _Grid]:
 
 
 def _resampled(blocks: Iterable[Block], source: _Grid, target: _Grid, channels: int) -> Iterator[Block]:
-    """Linear-phase rate conversion without delay. Swapping the grids undoes it."""
+    """Converts the rate with linear phase and no delay. Swapping the grids undoes it."""
     if source.rate == target.rate:
         yield from blocks
         return

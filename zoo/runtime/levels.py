@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ..card import Card
 
 # Signals within these limits reach the model as they are. Exported files hold within the same limits.
-SPREAD_RANGE = (1e-6, 1e6)
-LARGEST_OFFSET = 100  # in spreads
+MAD_RANGE = (1e-6, 1e6)  # median absolute deviation
+LARGEST_OFFSET = 100  # in median absolute deviations
 LARGEST_VALUE = 1e15  # a spike is cut here, so that no sum overflows
-_HIGHEST_PEAK, _LOWEST_SPREAD = 1e13, 1e-8  # how far a chirp is turned down to keep its peak whole
+_HIGHEST_PEAK, _LOWEST_MAD = 1e13, 1e-8  # how far a chirp is scaled down to keep its peak whole
 _BLOCK, _SAMPLES = 1 << 17, 20_000
 
 
@@ -25,7 +25,7 @@ class Level:
     keeps_offset: bool = False
 
     def to_model(self, block: NDArray[Any]) -> NDArray[np.float32]:
-        """NaN and inf both become NaN."""
+        """Shifts and scales a block into float32. NaN and inf both become NaN."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.subtract(block, self.offset, dtype=np.float64) * self.gain
             result = np.clip(scaled, -LARGEST_VALUE, LARGEST_VALUE, out=scaled).astype(np.float32)
@@ -36,12 +36,12 @@ class Level:
         return np.divide(block, self.gain, dtype=np.float64)
 
     def restored(self, block: NDArray[np.float32]) -> NDArray[np.float64]:
-        """The model's output in the signal's unit, and on its offset where the kind keeps that."""
+        """Returns the model's output in the signal's unit, and on its offset where the kind keeps that."""
         return self.from_model(block) + self.offset if self.keeps_offset else self.from_model(block)
 
 
 def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
-    """Evenly spaced finite values, and each block's extremes lest a short burst be missed."""
+    """Picks evenly spaced finite values, and each block's extremes lest a short burst be missed."""
     parts, step = [], track.size // _SAMPLES + 1
     for start in range(0, len(track), _BLOCK):
         block = track[start : start + _BLOCK]
@@ -51,12 +51,12 @@ def _finite_sample(track: NDArray[Any]) -> NDArray[np.float64]:
     return np.concatenate([np.zeros(0), *parts], dtype=np.float64)
 
 
-def _gain(spread: float) -> float:
-    return 1.0 if SPREAD_RANGE[0] <= spread <= SPREAD_RANGE[1] or spread < 1e-300 else 1 / spread
+def _gain(mad: float) -> float:
+    return 1.0 if MAD_RANGE[0] <= mad <= MAD_RANGE[1] or mad < 1e-300 else 1 / mad
 
 
 def _chirp_level(track: NDArray[Any]) -> Level:
-    """A clean pulse may stand in silence, rounding errors or its own tails, which all fool a median."""
+    """Finds a chirp's level. The silence, rounding errors or tails around a pulse would fool a median."""
     channels = [_finite_sample(channel) for channel in track.T]
     if not all(map(len, channels)):
         return Level()
@@ -64,18 +64,18 @@ def _chirp_level(track: NDArray[Any]) -> Level:
     deviations = np.abs(np.concatenate([v[v != c] - c for v, c in zip(channels, centres, strict=True)]))
     if not len(deviations):
         return Level(centres, keeps_offset=True)
-    low, spread, high, top, peak = np.quantile(deviations, [0.25, 0.5, 0.75, 0.99, 1], method="lower")
-    if high / 1e6 > low:  # tails: no noise spreads over so many decades
-        spread = top
-    gain = _gain(float(spread))
-    if spread >= 1e-300:
-        gain = min(gain, max(_HIGHEST_PEAK / float(peak), _LOWEST_SPREAD / float(spread)))
-    is_large = np.abs(centres).max() / LARGEST_OFFSET > spread
+    low, mad, high, top, peak = np.quantile(deviations, [0.25, 0.5, 0.75, 0.99, 1], method="lower")
+    if high / 1e6 > low:  # tails: no noise spans so many decades
+        mad = top
+    gain = _gain(float(mad))
+    if mad >= 1e-300:
+        gain = min(gain, max(_HIGHEST_PEAK / float(peak), _LOWEST_MAD / float(mad)))
+    is_large = np.abs(centres).max() / LARGEST_OFFSET > mad
     return Level(centres if is_large else 0.0, gain, keeps_offset=True)
 
 
 def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
-    """Medians decide, so that a spike has no say."""
+    """Finds the offset and gain for a track. They come from medians, so a spike does not move them."""
     if not card.traits.is_scale_free:
         return Level(gain=unit_scale)
     if card.traits.is_complex:
@@ -85,5 +85,5 @@ def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
         return Level()
     centre = float(np.median(values)) if card.traits.zero_baseline else 0.0
     deviations = np.abs(values[values != centre] - centre)
-    spread = float(np.median(deviations)) if len(deviations) else 0.0
-    return Level(centre if abs(centre) > LARGEST_OFFSET * spread else 0.0, _gain(spread))
+    mad = float(np.median(deviations)) if len(deviations) else 0.0
+    return Level(centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, _gain(mad))

@@ -19,7 +19,7 @@ from .streaming import Stream
 from .windows import windowed
 
 MOST_DEFAULT_THREADS = 4  # each holds a window's tensors
-FASTEST_TURN = 1e4  # rad/s. A larger value is a glitch, whose rounding must not reach other samples
+FASTEST_RATE = 1e4  # rad/s. A larger value is a glitch, whose rounding must not reach other samples
 
 
 def usable_cores() -> int:
@@ -40,7 +40,7 @@ def windowed_track(
     unit_scale: float,
     threads: int,
 ) -> Iterator[NDArray[np.float64]]:
-    """One of `tracks` through a model that takes whole windows, in blocks at the track's own rate."""
+    """Cleans one of `tracks` with a model that takes whole windows, and yields blocks at its own rate."""
     level = measure_level(track, card, unit_scale)
     clean = windowed(graph, to_model(track, level, rate, card), card, threads)
     return from_model(clean, track, level, rate, card)
@@ -52,7 +52,7 @@ def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -
     for start in range(0, len(noisy), BLOCK):
         before, after = noisy[start : start + BLOCK].astype(float), clean[start : start + BLOCK]
         finite = np.isfinite(before)
-        if np.abs(before[finite]).max(initial=0) * abs(unit_scale) > FASTEST_TURN:
+        if np.abs(before[finite]).max(initial=0) * abs(unit_scale) > FASTEST_RATE:
             return
         total, count = total + (before - after)[finite].sum(), count + int(finite.sum())
     clean += total / max(count, 1)
@@ -67,7 +67,7 @@ def denoise(
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> NDArray[Any]:
-    """The clean signal, with the input's shape, rate and unit, and no delay.
+    """Cleans a whole recording with a preset, without importing TensorFlow.
 
     Args:
         signal: (samples,) or (samples, channels). NaN and inf mark missing samples and come back as NaN.
@@ -75,10 +75,17 @@ def denoise(
         sample_rate: in Hz. It is required, and may be fractional.
         unit: for gyroscopes, if not rad/s: "deg/s", or the size of one count, such as "1/131 deg/s".
         threads: how many windows run at once. The default is one per core, up to four.
-        progress: called as work proceeds, with the share of the job done since its last call.
+        progress: called as work proceeds, with the fraction of the job done since its last call.
 
     Returns:
-        Single precision for single-precision input, and double for any other.
+        The clean signal, with the input's shape, rate and unit, and no delay. It is in single precision
+        for single-precision input, and in double for any other.
+
+    Raises:
+        InputError: if the preset is unknown or damaged, or does not take this shape, rate or unit.
+
+    Example:
+        >>> clean = dz.denoise(noisy, "ecg", sample_rate=360)
     """
     found = find_preset(preset)
     card = found.card

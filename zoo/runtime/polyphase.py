@@ -10,7 +10,7 @@ FEWEST_CROSSINGS, MOST_CROSSINGS, KAISER_BETA = 5, 10, 6.0  # of the sinc, on ei
 
 
 class Polyphase:
-    """`up` samples out for every `down` in, whatever the chunking. The time before the first holds it."""
+    """Gives `up` samples for every `down`, whatever the chunking. It pads the start with the first sample."""
 
     def __init__(self, up: int, down: int, channels: int, crossings: int = MOST_CROSSINGS) -> None:
         self._up, self._down = up, down
@@ -23,7 +23,7 @@ class Polyphase:
         self._position = 0  # of the next output's window in `_held`, in steps of 1 / up
 
     def push(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(samples, channels) in and out. An output is given once the input `reach` after it has come."""
+        """Resamples a block, (samples, channels). Each output waits for `reach` further input samples."""
         if not self.reach or not len(block):
             return block
         before = self._held if len(self._held) else block[:1].repeat(self.reach, axis=0)
@@ -39,10 +39,10 @@ class Polyphase:
 
 
 def crossings_for(model_delay: int) -> int:
-    """A model that is quick to answer gets a resampler that is too, at the price of a softer band edge."""
+    """Chooses the sinc's length. A model with little delay gets a short one, with a softer band edge."""
     return min(max(model_delay, FEWEST_CROSSINGS), MOST_CROSSINGS)
 
 
 def reach_of(up: int, down: int, crossings: int) -> int:
-    """Input samples on either side that an output sample draws on."""
+    """Counts the input samples on either side that an output sample draws on."""
     return 0 if up == down else math.ceil(crossings * max(down / up, 1))

@@ -39,12 +39,9 @@ class StatefulRun:
 
 
 def run_whole(graph: Runnable, frame: int, lookahead: int, signal: Block, chunk: int | None = None) -> Block:
-    """What the Keras model gives on a whole signal. The graph takes `chunk` samples a call, or all."""
+    """Cleans a whole signal as the Keras model does. The graph takes `chunk` samples a call, or all."""
     chunk = chunk or -(-(len(signal) + lookahead) // frame) * frame
-    run, held = (
-        StatefulRun(graph, chunk, lookahead),
-        np.pad(signal, ((0, lookahead + chunk - 1), (0, 0)), "edge"),
-    )
-    return np.concatenate([run.push(held[at : at + chunk]) for at in range(0, len(held), chunk)])[
-        : len(signal)
-    ]
+    run = StatefulRun(graph, chunk, lookahead)
+    held = np.pad(signal, ((0, lookahead + chunk - 1), (0, 0)), "edge")
+    clean = [run.push(held[at : at + chunk]) for at in range(0, len(held), chunk)]
+    return np.concatenate(clean)[: len(signal)]

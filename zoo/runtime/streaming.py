@@ -21,7 +21,7 @@ _PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory
 
 
 class _Track:
-    """The columns that the model takes together, each block (samples, channels)."""
+    """The state of the columns that the model takes together. Blocks are (samples, channels)."""
 
     def __init__(
         self, ratio: Fraction, crossings: int, run: StatefulRun, channels: int, gain: float, centred: bool
@@ -54,7 +54,12 @@ class _Track:
 
 
 class Stream:
-    """Once `n` samples are pushed, exactly `n - delay` have come back. `flush` gives the rest."""
+    """A live preset's running state, which `stream` makes. It can be pickled mid-run.
+
+    Attributes:
+        delay: in samples. Once `n` samples are pushed, exactly `n - delay` have come back.
+        card: the preset's card.
+    """
 
     def __init__(self, preset: Preset, sample_rate: float | None, unit: Unit) -> None:
         card = self.card = preset.card
@@ -81,7 +86,14 @@ class Stream:
         self._empty: NDArray[Any] = np.zeros(0 if self.card.channels == 1 else (0, self.card.channels))
 
     def push(self, chunk: ArrayLike) -> NDArray[Any]:
-        """Takes (samples,) or (samples, channels), of any length, and gives the clean samples now due."""
+        """Takes the next samples, and returns the clean ones that are now due.
+
+        Args:
+            chunk: (samples,) or (samples, channels), of any length. NaN and inf mark missing samples.
+
+        Raises:
+            InputError: if the chunk is not numeric, or its columns differ from those before it.
+        """
         noisy = checked_signal(
             np.atleast_1d(chunk) if np.isscalar(chunk) else chunk, self.card, may_be_empty=True
         )
@@ -107,7 +119,7 @@ class Stream:
         return clean
 
     def flush(self) -> NDArray[Any]:
-        """The samples still held back. The stream then starts afresh, for another recording."""
+        """Returns the samples still held back. The stream then starts afresh, for another recording."""
         gap = np.full((self.delay if self._pushed else 0, *self._empty.shape[1:]), np.nan)
         rest = self.push(gap)
         self._restart()
@@ -124,5 +136,21 @@ class Stream:
 
 
 def stream(preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None) -> Stream:
-    """A live preset as a stream. All that `push` and `flush` give, joined, is what `denoise` gives."""
+    """Starts a stream that cleans a signal as it arrives, without importing TensorFlow.
+
+    Args:
+        preset: a live preset's name or folder, such as "ecg_live".
+        sample_rate: in Hz. It is required, and may be fractional.
+        unit: a gyroscope's, as for `denoise`.
+
+    Returns:
+        A `Stream`. All that its `push` and `flush` return, joined, is what `denoise` gives.
+
+    Raises:
+        InputError: if the preset is not live, or does not take this rate or unit.
+
+    Example:
+        >>> live = dz.stream("ecg_live", sample_rate=250)
+        >>> clean = np.concatenate([live.push(noisy[:100]), live.push(noisy[100:]), live.flush()])
+    """
     return Stream(find_preset(preset), sample_rate, unit)

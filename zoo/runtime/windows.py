@@ -14,7 +14,7 @@ SHORTEST_HOP = 1 << 12  # the kept part of a window
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:
-    """Windows, each with the part of it to keep."""
+    """Yields windows, each with the part of it to keep."""
     held: list[Block] = []
     kept_from = 0
     for block in blocks:
@@ -30,7 +30,7 @@ def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block
 def windowed(
     model: Callable[[Block], Block], blocks: Iterable[Block], card: Card, threads: int
 ) -> Iterator[Block]:
-    """What `model` gives on all blocks joined. Each window has its full context, so joins leave no trace."""
+    """Runs `model` over the joined blocks. Each window has its full context, so joins leave no trace."""
     margin, hop = (
         math.ceil(samples / card.alignment) * card.alignment
         for samples in (card.context, max(SHORTEST_HOP, card.contexts_per_window * card.context))

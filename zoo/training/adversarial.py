@@ -63,7 +63,7 @@ class AdversarialDenoiser(Denoiser, keras.Model):
         signal_shape: Sequence[int | None] | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"autocast": False} | kwargs)  # the encoder decides its input's precision
         if signal_shape is None and not isinstance(getattr(encoder, "input_shape", None), tuple):
             raise InputError("The encoder's input is unknown. Pass signal_shape=(None, channels).")
         signal = keras.Input(tuple(signal_shape or encoder.input_shape[1:]))

@@ -52,8 +52,8 @@ class Chirplets:
         self.atoms = len(atoms)
         by_phase = atoms.reshape(-1, _TAPS, BANDS).T
         self._prototypes = np.concatenate([by_phase.real, by_phase.imag], axis=1).astype("float32")
-        turn = np.exp(-2j * np.pi * np.outer(np.arange(BANDS), np.arange(BANDS)) / BANDS)
-        rows = [np.stack([turn.real, -turn.imag], -1), np.stack([turn.imag, turn.real], -1)]
+        dft = np.exp(-2j * np.pi * np.outer(np.arange(BANDS), np.arange(BANDS)) / BANDS)
+        rows = [np.stack([dft.real, -dft.imag], -1), np.stack([dft.imag, dft.real], -1)]
         self._dft = np.reshape(rows, (2 * BANDS, 2 * BANDS)).astype("float32")
 
     def analyse(self, signal: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ def _fitted_taps(cycles: NDArray, weight: NDArray, wanted: NDArray, taps: int) -
 def _notch(sample_rate: float) -> NDArray[np.float64]:
     hz = np.arange(0, sample_rate / 2, 0.05)
     is_hum = np.abs(hz[:, None] - [50, 60, 100, 120]).min(axis=1) < 0.3
-    # An ECG's power lies low, so the price of the notches is paid high up.
+    # An ECG's power lies low, so the notches' ripple is pushed to high frequencies.
     weight = np.where(is_hum, 2e5 / (hz + 1), 1 + 100 / (1 + (hz / 20) ** 4))
     return _fitted_taps(hz / sample_rate, weight, ~is_hum, NOTCH_TAPS)
 
@@ -62,7 +62,7 @@ class EcgLiveFrontEnd(Float32Layer):
             "wander_now": _wander(sample_rate, 0)[:, None],
             "wander_then": _wander(sample_rate, lookahead)[:, None],
             "ramp": np.stack([1 - ramp, ramp])[None],
-            "spread": np.ones((1, 1, FRAME)),
+            "repeat": np.ones((1, 1, FRAME)),
             "level": 2 * recent[:, None, None] * [[1], [0]],
             "coverage": recent[:, None, None] * [[0], [1]],
         }
@@ -89,7 +89,7 @@ class EcgLiveFrontEnd(Float32Layer):
         # The second channel marks the frames that there have been.
         level = ops.pad(through(ops.abs(core), "mean"), [[0, 0]] * 3 + [[0, 1]], constant_values=1.0)
         joined, levels = with_history(level, levels)
-        scale = through(through(joined, "level") / through(joined, "coverage") + 1e-30, "spread")
+        scale = through(through(joined, "level") / through(joined, "coverage") + 1e-30, "repeat")
         features = ops.clip(core / scale, -LARGEST_FEATURE, LARGEST_FEATURE)
         trace, traces = with_history(trace, traces)
         scale, scales = with_history(rows(scale, 1), scales)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from .frames import Float32Layer, Tensor
 
 BLOCKS_PER_GROUP, REACH_GROUPS, STEADY_BLOCKS = 8, 60, 9
-LARGEST_BIAS, LARGEST_SPREAD = 0.02, 0.003  # of the blocks' mean rates at rest, in rad/s
+LARGEST_BIAS, LARGEST_STD = 0.02, 0.003  # of the blocks' mean rates at rest, in rad/s
 PRIOR_BLOCKS = 0.3  # with this much rest in reach, half of what it shows is believed
 TRUST_SCALE = 10  # trust moves this much faster than its weight
-TRUST_PENALTY = 0.05  # a slow, steady turn would pass for a bias, so trust must earn its place
+TRUST_PENALTY = 0.05  # a slow, steady rotation would pass for a bias, so trust is penalised
 
 
 def pooled(x: Tensor, size: int) -> Tensor:
@@ -67,7 +67,7 @@ class RestBias(Float32Layer):
         sums = summed(moments, np.ones(STEADY_BLOCKS))
         means = sums[..., :4] / (sums[..., 4:] + 1e-9)
         variance = means[..., 3:] - ops.sum(ops.square(means[..., :3]), axis=-1, keepdims=True)
-        is_steady = 1 / (1 + ops.square(variance / LARGEST_SPREAD**2))
-        # A lone block has no spread, so most of its neighbours must be there.
+        is_steady = 1 / (1 + ops.square(variance / LARGEST_STD**2))
+        # A lone block has no variance, so most of its neighbours must be there.
         is_long = ops.clip(sums[..., 4:] - STEADY_BLOCKS // 2, 0, 1)
         return is_steady * is_long * ops.exp(-ops.square(size / LARGEST_BIAS**2))
