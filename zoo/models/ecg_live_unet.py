@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from .layers.blocks import Regroup
 from .layers.ecg_live_front_end import FRAME, EcgLiveFrontEnd
 from .layers.frames import Float32Layer, Tensor
 from .live import LiveModel, rows, with_history
@@ -13,21 +14,14 @@ LOOKAHEAD = 88  # with up to 31 samples waiting for their frame, 0.476 s at 250 
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class Rows(Float32Layer):
+class Rows(Regroup):
     """Trades time for channels, or back, in (batch, 1, time, channels)."""
-
-    def __init__(self, channels: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.channels = channels
 
     def call(self, x: Tensor) -> Tensor:
         return rows(x, self.channels)
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
         return (input_shape[0], 1, None, self.channels)
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"channels": self.channels}
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
