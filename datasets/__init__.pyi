@@ -1,5 +1,10 @@
+from .challenge_2017 import Challenge2017 as Challenge2017
+from .chapman import Chapman as Chapman
 from .ecg_id import EcgId as EcgId
+from .ecg_next import EcgNext as EcgNext
 from .euroc import Euroc as Euroc
+from .ludb import Ludb as Ludb
+from .malignant_ventricular_ectopy import MalignantVentricularEctopy as MalignantVentricularEctopy
 from .mit_bih_arrhythmia import MitBihArrhythmia as MitBihArrhythmia
 from .noise_stress import NoiseStress as NoiseStress
 from .offline_builder import register as register

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from .physionet import PhysioNetBuilder, split_by_name
+from .archive_builder import split_by_name
+from .physionet import PhysioNetBuilder
 
 SAMPLE_RATE = 500
 TEST_PERSONS = range(9, 91, 9)
@@ -28,7 +29,7 @@ class EcgId(PhysioNetBuilder):
     """
 
     PROJECT, ARCHIVE = "ecgiddb", "ecg-id-database-1.0.0"
-    HEADERS = "Person_*/*.hea"
+    RECORD_FILES = "Person_*/*.hea"
     DESCRIPTION = "310 lead I records of 20 seconds at 500 Hz from 90 persons, each raw and filtered."
     CITATION = (
         "Lugovaya. Biometric human identification based on electrocardiogram. Master's thesis, "

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from .physionet import PhysioNetBuilder, split_by_name
+from .archive_builder import split_by_name
+from .physionet import PhysioNetBuilder
 
 TEST = ("105", "109", "124", "207", "210", "215", "217", "228")
 VALIDATION = ("205", "219")
-IN_THE_QT_TEST_SPLIT = ("123", "233")  # as sel123 and sel233, so they are in no split here
+# Listed, since the official archive has 13 more. 123 and 233 are in the QT test split, and never train.
+TRAIN = (
+    *("100", "102", "103", "104", "107", "111", "113", "114", "115", "116", "117", "121", "122"),
+    *("201", "202", "209", "212", "213", "220", "221", "222", "223", "230", "231", "234"),
+)
 
 
 class MitBihArrhythmia(PhysioNetBuilder):
@@ -32,4 +37,4 @@ class MitBihArrhythmia(PhysioNetBuilder):
     )
 
     def _splits(self, records: Sequence[str]) -> dict[str, Sequence[str]]:
-        return split_by_name(records, TEST, VALIDATION, IN_THE_QT_TEST_SPLIT)
+        return split_by_name(records, TEST, VALIDATION, TRAIN)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .physionet import Example, PhysioNetBuilder
+from .archive_builder import Example
+from .physionet import PhysioNetBuilder
 
 KINDS = ("bw", "em", "ma")
 # There is one recording of each kind, so the splits are stretches of it.

@@ -11,8 +11,8 @@ import wfdb
 from numpy.typing import NDArray
 from scipy.signal import firwin, resample_poly
 
+from .archive_builder import Example
 from .offline_builder import series
-from .physionet import Example
 from .qt_database import QtDatabase
 
 SAMPLE_RATE, SAMPLES, FIRST = 360, 512, 16  # a beat starts at index FIRST of SAMPLES zeros

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from .physionet import PhysioNetBuilder, split_by_name
+from .archive_builder import split_by_name
+from .physionet import PhysioNetBuilder
 
 TEST = (
     *("sel123", "sel233", "sel302", "sel307", "sel820", "sel853", "sel16420", "sel16795"),

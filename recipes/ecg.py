@@ -1,141 +1,128 @@
-"""The recipes of `ecg` and `ecg_live`."""
+"""The ECG presets."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import keras
-import numpy as np
 
-from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase, simulate_ecg
-from denoisezoo.datasets.pipelines.ecg_mixing import EcgMixer, Source
+from denoisezoo.datasets.pipelines.ecg.mixing import EcgMixer, Example
+from denoisezoo.datasets.pipelines.stepwise import stepwise
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.models.ecg_unet import ecg_unet
-from denoisezoo.models.live import LiveModel
-from denoisezoo.training.losses import negative_snr
-from denoisezoo.training.qrs_loss import QrsEnvelopeLoss
+from denoisezoo.models.error_bars import DenoiserWithStd, Detach
+from denoisezoo.models.layers.frames import Float32Layer
+from denoisezoo.training.ecg_loss import EcgLoss
 from denoisezoo.training.soap import annealed_soap
 
 from .checkpoints import fit_resumably
+from .ecg_data import TRAINING_DATA, mixer_settings
 from .protocols.ecg_scores import score
-from .protocols.ecg_stress import Array, records, stress_set
+from .protocols.ecg_stress import stress_set
 from .recipe import Recipe, Trained, Workspace
 
 SAMPLE_RATE = 250
-SIMULATED_LEADS, SIMULATED_S = 2000, 40  # with seeds from 0 up. Tests and the demo use later seeds
-CARD = {
-    "kind": "ecg",
-    "sample_rate": SAMPLE_RATE,
-    "training_data": "The training splits of PhysioNet's QT, MIT-BIH arrhythmia and MIT-BIH noise stress "
-    "databases (ODC-By 1.0), and the project's simulator.",
-    "licence": "Apache-2.0",
+CARD = {"kind": "ecg", "sample_rate": SAMPLE_RATE, "training_data": TRAINING_DATA, "licence": "Apache-2.0"}
+# How often a window's heart comes from each group.
+HEARTS = {
+    "qt": 0.31,
+    "arrhythmia": 0.25,
+    "twelve_leads": 0.16,
+    "small_hearts": 0.03,
+    "ventricular": 0.07,
+    "hand_held": 0.04,
+    "composed": 0.10,
+    "simulated": 0.04,
 }
+Shapes = Sequence[tuple[int, int, int]]  # the (windows, samples, leads) of the batches, in a cycle
+# The odd lengths teach the ends of recordings, and the short ones short recordings.
+SHAPES = [
+    *[(20, 4096, 1)] * 8,
+    (20, 3400, 1),
+    *[(20, 4096, 1)] * 8,
+    (24, 2500, 1),
+    (20, 3900, 1),
+    (32, 700, 1),
+]
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One rise and fall of the learning rate."""
+@contextmanager
+def _training_mode(core: keras.Model) -> Iterator[None]:
+    """Lets the error bars' gradient into the network, and uses bfloat16 on a CPU that is fast at it."""
+    cpu = Path("/proc/cpuinfo")
+    policy = "mixed_bfloat16" if cpu.exists() and "avx512_bf16" in cpu.read_text() else "float32"
 
-    steps: int
-    peak_rate: float
-    envelope_weight: float = 0.0  # of `QrsEnvelopeLoss`
-    mixing: Mapping[str, float] = field(default_factory=dict)  # shares for `EcgMixer`
-    hearts: tuple[float, float, float] = (0.47, 0.31, 0.22)  # shares of `training_leads`
+    def switch(policy: str, is_training: bool) -> None:
+        for layer in core.layers:
+            if isinstance(layer, Detach):
+                layer.passes_gradient = is_training
+            if layer.trainable and not isinstance(layer, Float32Layer):
+                for part in (layer, *vars(layer).values()):
+                    if isinstance(part, keras.Layer):
+                        part.dtype_policy = policy
 
-
-def _sources(builder: type, space: Workspace) -> dict[str, Source]:
-    chosen = records(builder, "train", space)
-    return {r["record"].decode(): Source(r["signal"], float(r["sample_rate"])) for r in chosen}
-
-
-def training_leads(space: Workspace, simulated: int) -> list[list[Source]]:
-    """QT records, arrhythmia records and simulated leads."""
-    leads = (simulate_ecg(SIMULATED_S, SAMPLE_RATE, seed).signal for seed in range(simulated))
-    return [
-        *(list(_sources(builder, space).values()) for builder in (QtDatabase, MitBihArrhythmia)),
-        [Source(lead.astype(np.float32)[:, None], SAMPLE_RATE) for lead in leads],
-    ]
+    switch(policy, True)
+    try:
+        yield
+    finally:
+        switch("float32", False)
 
 
 def _validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
     held_out = stress_set("qt", "validation", space)
+    inputs = {kind: held_out.noisy(kind, 0) for kind in held_out.noises} | {"as_recorded": held_out.recorded}
 
     def validate(model: keras.Model) -> dict[str, float]:
-        def method(cuts: Array, sample_rate: float) -> Array:
-            return model.predict(cuts.T[..., None], batch_size=12, verbose=0)[..., 0].T
-
-        snr = {
-            kind: held_out.snr_db(method(held_out.noisy(kind, 0), SAMPLE_RATE)) for kind in held_out.noises
-        }
-        snr["as_recorded"] = held_out.snr_db(method(held_out.recorded, SAMPLE_RATE))
-        return {f"validation_{name}_db": figure for name, figure in snr.items()}
+        outputs = (model.predict(x.T[..., None], batch_size=12, verbose=0)[..., 0].T for x in inputs.values())
+        return {f"validation_{name}_db": held_out.snr_db(y) for name, y in zip(inputs, outputs, strict=True)}
 
     return validate
 
 
-def train_in_stages(
+def _fit(
     model: keras.Model,
-    shapes: Sequence[tuple[int, int]],
-    stages: Sequence[Stage],
-    space: Workspace,
-    seed: int,
-    steps: int,
-) -> Trained:
-    """`shapes` are the (windows, samples) of the batches, in a cycle. The stages shrink to `steps` in all."""
-    planned = np.cumsum([0, *(stage.steps for stage in stages)])
-    leads, validate, seconds = training_leads(space, min(SIMULATED_LEADS, steps)), _validation(space), 0.0
-    noises = _sources(NoiseStress, space)
-    for index, (stage, count) in enumerate(zip(stages, np.diff(planned * steps // planned[-1]), strict=True)):
-        if not count:
-            continue
-        weight = stage.envelope_weight
-        loss = QrsEnvelopeLoss(SAMPLE_RATE, weight) if weight else negative_snr
-        model.compile(annealed_soap(stage.peak_rate, int(count)), loss, jit_compile=False)
-        hearts = list(zip(leads, stage.hearts, strict=True))
-        mixer = EcgMixer(hearts, noises, SAMPLE_RATE, isinstance(model, LiveModel), **stage.mixing)
-        folder = space.work / model.name / f"stage{index + 1}"
-        batches_from = partial(mixer.dataset, shapes, seed + index)
-        seconds += fit_resumably(model, batches_from, int(count), folder, 1000, validate)
-    return model, seconds
+    mixer: EcgMixer,
+    shapes: Shapes,
+    loss: EcgLoss,
+    peak_rate: float,
+    run: tuple[Workspace, int, int],
+    validate: Callable[[keras.Model], dict[str, float]],
+) -> float:
+    space, seed, steps = run
+    model.compile(annealed_soap(peak_rate, steps), loss, jit_compile=False)
+    batch, targets = partial(mixer.batch, seed, shapes=shapes), len(Example._fields) - 1
+    batches_from = partial(stepwise, batch, channels=model.input_shape[-1], targets=targets)
+    return fit_resumably(model, batches_from, steps, space.work / model.name, 2000, validate)
 
 
-# The odd lengths teach the ends of recordings, and the short ones short recordings.
-SHAPES = [*[(16, 4096)] * 8, (16, 3400), *[(16, 4096)] * 8, (24, 1500), (16, 3900), (32, 500)]
-STAGES = [
-    Stage(34_000, 2.5e-3),
-    Stage(3500, 5e-4, envelope_weight=0.5, mixing={"heavy_motion": 0.27, "faint_hum": 0.25}),
-    Stage(
-        18_000,
-        1.3e-3,
-        envelope_weight=0.35,
-        mixing={"heavy_motion": 0.2, "recorded_only": 0.55, "faint_hum": 0.2},
-        hearts=(0.42, 0.43, 0.15),
-    ),
-]
+def _side_by_side(model: DenoiserWithStd) -> keras.Model:
+    """The same layers with the clean leads and their deviations in one output, as `EcgLoss` takes them."""
+    return keras.Model(model.core.input, keras.ops.concatenate(model.core.outputs, axis=-1), name=model.name)
 
 
 def train_ecg(space: Workspace, seed: int, steps: int) -> Trained:
-    return train_in_stages(ecg_unet(SAMPLE_RATE, name="ecg"), SHAPES, STAGES, space, seed, steps)
-
-
-LIVE_STAGES = [
-    Stage(18_000, 3e-3),
-    Stage(10_000, 1.5e-3, mixing={"recorded_only": 0.4}, hearts=(0.42, 0.43, 0.15)),
-]
+    model = ecg_unet(SAMPLE_RATE, name="ecg")
+    mixer = EcgMixer(**mixer_settings(space, SAMPLE_RATE, HEARTS, steps), twins=2)
+    loss = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=5, envelope_weight=0.35, with_std=True)
+    with _training_mode(model.core):
+        return model, _fit(
+            _side_by_side(model), mixer, SHAPES, loss, 2.5e-3, (space, seed, steps), _validation(space)
+        )
 
 
 def train_ecg_live(space: Workspace, seed: int, steps: int) -> Trained:
-    return train_in_stages(
-        ecg_live_unet(SAMPLE_RATE, name="ecg_live"), [(12, 4096)], LIVE_STAGES, space, seed, steps
-    )
+    model = ecg_live_unet(SAMPLE_RATE, name="ecg_live")
+    mixer = EcgMixer(**mixer_settings(space, SAMPLE_RATE, HEARTS, steps), twins=1, holds_gaps=True)
+    loss = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=2)
+    return model, _fit(model, mixer, [(14, 4096, 1)], loss, 3e-3, (space, seed, steps), _validation(space))
 
 
 RECIPES = {
     "ecg": Recipe(
-        card=CARD
-        | {"description": "Removes wander, electrode motion, muscle and white noise and hum from any lead."},
+        card=CARD | {"description": "Removes wander, motion, muscle and white noise and hum from any lead."},
         seed=1,
-        steps=sum(stage.steps for stage in STAGES),
+        steps=52_000,
         train=train_ecg,
         score=score,
     ),
@@ -143,7 +130,7 @@ RECIPES = {
         card=CARD
         | {"description": "Cleans a lead as it arrives, under half a second late. Fits a microcontroller."},
         seed=1,
-        steps=sum(stage.steps for stage in LIVE_STAGES),
+        steps=36_000,
         train=train_ecg_live,
         score=score,
     ),

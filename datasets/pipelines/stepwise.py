@@ -11,14 +11,18 @@ if TYPE_CHECKING:
 
 
 def stepwise(
-    batch: Callable[[int], NDArray[np.float32]], first_step: int, channels: int = 1
+    batch: Callable[[int], NDArray[np.float32]], first_step: int, channels: int | None = 1, targets: int = 1
 ) -> "tf.data.Dataset":
-    """Endless (noisy, clean) batches. `batch(step)` gives both as one (2, windows, samples, channels)."""
+    """Gives endless (input, target) batches.
+
+    `batch(step)` gives the input and then its `targets`, as one (1 + targets, windows, samples, channels).
+    Several targets are put side by side as channels.
+    """
     import tensorflow as tf
 
     def drawn(step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        pair = tf.numpy_function(lambda step: batch(int(step)), [step], tf.float32)
-        pair = tf.ensure_shape(pair, (2, None, None, channels))
-        return pair[0], pair[1]
+        fields = tf.numpy_function(lambda step: batch(int(step)), [step], tf.float32)
+        noisy, *wanted = tf.unstack(tf.ensure_shape(fields, (1 + targets, None, None, channels)))
+        return noisy, tf.concat(wanted, axis=2)
 
     return tf.data.Dataset.counter(first_step).map(drawn).prefetch(2)

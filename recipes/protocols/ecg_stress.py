@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import resample_poly
+from scipy.signal import butter, resample_poly, sosfiltfilt
 
 from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase
@@ -16,6 +16,7 @@ from denoisezoo.scoring import snr_db
 from ..recipe import Workspace
 
 Array = NDArray[np.float64]
+Record = dict[str, Any]
 Method = Callable[[Array, float], Array]  # (samples, cuts) and the rate, to the same shape
 
 SETS = {"qt": QtDatabase, "arrhythmia": MitBihArrhythmia}
@@ -49,12 +50,20 @@ class StressSet:
         }
 
 
-def records(builder: type, split: str, space: Workspace) -> list[dict[str, Any]]:
-    examples = builder(source=space.data, data_dir=space.prepared).examples(split)
-    return sorted(examples, key=lambda example: example["record"])
+def records(builder: type, split: str, space: Workspace) -> list[Record]:
+    """Gives a split in the order of its records' names or numbers."""
+    return sorted(space.examples(builder, split), key=lambda r: r["record"].zfill(9 * r["record"].isdigit()))
 
 
-def _standardised(x: Array) -> Array:
+def high_passed(x: Array, rate: float) -> Array:
+    """Gives the reference of a short recording: a zero-phase 0.5 Hz high-pass, with the ends mirrored."""
+    high_pass = butter(4, 0.5, "high", fs=rate, output="sos")
+    return sosfiltfilt(
+        high_pass, x.astype(float), axis=0, padtype="even", padlen=min(len(x) - 1, round(3 * rate))
+    )
+
+
+def standardised(x: Array) -> Array:
     return (x - x.mean(axis=0)) / x.std(axis=0)
 
 
@@ -64,11 +73,11 @@ def noise_cuts(split: str, space: Workspace, rate: float, samples: int, count: i
         ratio = Fraction(round(rate), round(record["sample_rate"]))
         noise = resample_poly(record["signal"][:, 1].astype(float), ratio.numerator, ratio.denominator)
         starts = np.linspace(0, len(noise) - samples, count).astype(int)
-        cuts[record["record"].decode()] = _standardised(noise[starts + np.arange(samples)[:, None]])
-    return cuts | {"mix": _standardised(np.sum(list(cuts.values()), axis=0))}
+        cuts[record["record"].decode()] = standardised(noise[starts + np.arange(samples)[:, None]])
+    return cuts | {"mix": standardised(np.sum(list(cuts.values()), axis=0))}
 
 
-def _cuts(record: dict[str, Any]) -> Iterator[tuple[Array, Array, Any]]:
+def _cuts(record: Record) -> Iterator[tuple[Array, Array, Any]]:
     rate, signal = round(record["sample_rate"]), record["signal"].astype(float)
     reference = zero_phase_butterworth(signal, rate, low_hz=0.5)
     samples, symbols = record["beats"]["sample"], record["beats"]["symbol"].astype(str)

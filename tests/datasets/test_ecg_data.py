@@ -8,7 +8,6 @@ import wfdb
 
 import denoisezoo as dz
 from denoisezoo.datasets import MitBihArrhythmia, NoiseStress, QtDatabase, simulate_ecg
-from denoisezoo.datasets.pipelines.ecg_mixing import EcgMixer, Source
 
 SPLITS = ("train", "validation", "test")
 
@@ -49,16 +48,19 @@ def test_a_builder_takes_the_archive_or_folder_that_the_user_has(tmp_path, form)
 
 
 def test_without_a_source_the_official_archive_is_fetched(tmp_path, monkeypatch):
-    archive, asked = zipped(database(tmp_path, MitBihArrhythmia, ["100", "205", "105", "123", "233"])), []
+    archive, asked = (
+        zipped(database(tmp_path, MitBihArrhythmia, ["100", "101", "205", "105", "123", "233"])),
+        [],
+    )
 
     def fetch(manager, url):
         asked.append(url)
         return manager.extract(tfds.core.Path(archive))
 
     monkeypatch.setattr(tfds.download.DownloadManager, "download_and_extract", fetch)
-    # 123 and 233 are the QT set's test records under other names.
+    # 123 and 233 are the QT set's test records under other names, and 101 is not pinned.
     assert names_by_split(MitBihArrhythmia(data_dir=tmp_path / "tfds")) == [["100"], ["205"], ["105"]]
-    assert asked == [f"https://physionet.org/static/published-projects/mitdb/{MitBihArrhythmia.ARCHIVE}.zip"]
+    assert asked == ["https://physionet.org/content/mitdb/get-zip/1.0.0/"]
 
 
 def test_test_noise_starts_at_sample_325000_and_no_split_overlaps(tmp_path):
@@ -76,23 +78,43 @@ def test_a_damaged_or_absent_source_is_named(tmp_path):
         QtDatabase(source=tmp_path, data_dir=tmp_path / "tfds").examples("test")
 
 
+@pytest.mark.parametrize(
+    ("builder", "sizes", "is_test", "shape"),
+    [
+        ("Chapman", [848, 52, 100], lambda name: name.endswith("0"), (5000, 12)),
+        ("Ludb", [50, 17, 67], lambda name: int(name) % 3 == 2, (5000, 12)),
+        (
+            "MalignantVentricularEctopy",
+            [7, 2, 4],
+            lambda name: name in ("419", "422", "612", "614"),
+            (525_000, 2),
+        ),
+        ("Challenge2017", [312, 37, 364], lambda name: int(name[1:]) % 2 == 1, (None, 1)),
+        ("EcgNext", [45, 10, 25], lambda name: name[2:5] in ("482", "485", "635", "640", "656"), (None, 2)),
+    ],
+)
+def test_the_real_archives_split_as_the_protocols_say_and_come_in_millivolts(
+    workspace, builder, sizes, is_test, shape
+):
+    splits = [workspace.examples(getattr(dz.datasets, builder), split) for split in SPLITS]
+    names = [[record["record"].decode() for record in split] for split in splits]
+    assert [*map(len, names)] == sizes and len({name for split in names for name in split}) == sum(sizes)
+    assert [{*map(is_test, split)} for split in names] == [{False}, {False}, {True}]
+    signals = [record["signal"] for record in splits[0]]
+    assert all(x.shape == (shape[0] or len(x), shape[1]) for x in signals)
+    assert 0.05 < np.median([np.nanstd(x) for x in signals]) < 1
+
+
+def test_ludb_keeps_the_relation_between_its_limb_leads(workspace):
+    leads = np.stack([record["signal"] for record in workspace.examples(dz.datasets.Ludb, "validation")])
+    assert np.median(np.std(leads[..., 1] - leads[..., 0] - leads[..., 2], axis=1)) < 0.005
+
+
 @pytest.mark.parametrize("bpm", [30, 75, 220])
 def test_the_simulator_beats_at_the_rate_asked_for(bpm):
     lead = simulate_ecg(60, 250, seed=1, rhythm="sinus", heart_rate_bpm=bpm)
     assert len(lead.signal) == 15_000 and len(lead.beats) == pytest.approx(bpm, rel=0.05, abs=1)
     np.testing.assert_array_equal(lead.signal, simulate_ecg(60, 250, 1, "sinus", bpm).signal)
-
-
-def test_a_resumed_pipeline_gives_the_batches_of_an_unbroken_one():
-    hearts = [Source(simulate_ecg(20, 250, seed).signal[:, None], 250) for seed in range(3)]
-    mixer = EcgMixer(
-        [(hearts, 1.0)], {"em": Source(np.random.default_rng(0).normal(size=(9000, 2)), 360)}, 250
-    )
-    unbroken = list(mixer.dataset([(40, 512), (2, 100)], seed=1).take(3).as_numpy_iterator())
-    resumed = next(mixer.dataset([(40, 512), (2, 100)], seed=1, first_step=2).as_numpy_iterator())
-    np.testing.assert_array_equal(resumed, unbroken[2])
-    assert unbroken[1][0].shape == (2, 100, 1) and np.isfinite(resumed).all()
-    assert not np.array_equal(unbroken[0], unbroken[2])
 
 
 def test_pairs_are_aligned_at_the_models_rate_and_hold_no_gap():

@@ -17,7 +17,6 @@ from denoisezoo.models.layers.frames import Float32Layer
 from denoisezoo.models.semantic_denoiser import semantic_denoiser
 from denoisezoo.training.adversarial import AdversarialDenoiser
 from denoisezoo.training.losses import negative_snr, snr_db
-from denoisezoo.training.qrs_loss import QrsEnvelopeLoss
 from denoisezoo.training.soap import annealed_soap
 from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
 
@@ -56,7 +55,7 @@ def mixed_precision():
 def test_keras_opens_every_kind_of_saved_model_in_a_fresh_process(tmp_path):
     model = small()
     dz.export.preset(model, tmp_path / "preset")
-    model.compile(annealed_soap(1e-3, 100), QrsEnvelopeLoss(250, 1.0), metrics=[snr_db], jit_compile=False)
+    model.compile(annealed_soap(1e-3, 100), negative_snr, metrics=[snr_db], jit_compile=False)
     model.fit(NOISY, CLEAN, verbose=0, callbacks=[keras.callbacks.ModelCheckpoint(tmp_path / "tuned.keras")])
     expected = {"model|CC-BY-4.0|None", "tuned|CC-BY-4.0|1"}
     for name in ("ecg", "gyro_live", "gyro_euroc", "adversarial_euroc"):  # one of each class

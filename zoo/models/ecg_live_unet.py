@@ -54,7 +54,7 @@ def ecg_live_unet(
     A microcontroller's arena goes on operators, not on activations: one more block would pass 32 KB.
     """
     chunk = keras.Input((None, 1))
-    front_end = EcgLiveFrontEnd(sample_rate, LOOKAHEAD, name="front_end")
+    front_end = EcgLiveFrontEnd(sample_rate, LOOKAHEAD, keeps_origin=False, name="front_end")
     states = [keras.Input(shape) for shape in front_end.state_shapes]
     features, trace, scale, *following = front_end(chunk, list(states))
 

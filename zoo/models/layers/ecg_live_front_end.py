@@ -46,12 +46,17 @@ class EcgLiveFrontEnd(Float32Layer):
 
     Features are the present samples, scaled. The trace and its scale run `lookahead` behind, where the
     wander is better known. An offset changes nothing, and a gain changes only those two.
+
+    Preset folders of version 0.1 have `keeps_origin`: samples count from the first frame's mean for good, so
+    a glitch in that frame costs precision ever after. Without it, a sample is forgotten within seven seconds.
     """
 
-    def __init__(self, sample_rate: float, lookahead: int, **kwargs: Any) -> None:
+    def __init__(self, sample_rate: float, lookahead: int, keeps_origin: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.sample_rate, self.lookahead = sample_rate, lookahead
-        self.state_shapes = [(1, n, 1) for n in (1, NOTCH_TAPS - 1, MEMORY, lookahead, lookahead)]
+        self.sample_rate, self.lookahead, self.keeps_origin = sample_rate, lookahead, keeps_origin
+        self.state_shapes = [
+            (1, n, 1) for n in (*[1] * keeps_origin, NOTCH_TAPS - 1, MEMORY, lookahead, lookahead)
+        ]
         self.state_shapes.append((1, MEMORY, 2))
         ramp = (np.arange(FRAME) + 0.5) / FRAME
         age = np.arange(MEMORY + 1)[::-1]
@@ -77,11 +82,16 @@ class EcgLiveFrontEnd(Float32Layer):
                 x = ops.conv(x, self._kernels[name])
             return x
 
-        origin, raw, means, traces, scales, levels = states
-        # Samples count from the first frame's mean, so that zero states stand for a level past.
-        is_first = 1 - levels[:, :, -1:, 1:]
-        origin = origin + is_first * through(rows(chunk[:, :FRAME], FRAME), "mean")
-        joined, raw = with_history(rows(chunk, 1) - origin, raw)
+        *origin, raw, means, traces, scales, levels = states
+        # Zero states stand for a past that lay level at the first frame's mean.
+        start = (1 - levels[:, :, -1:, 1:]) * through(rows(chunk[:, :FRAME], FRAME), "mean")
+        samples = rows(chunk, 1)
+        if self.keeps_origin:
+            origin = [origin[0] + start]
+            samples -= origin[0]
+        else:
+            raw, means, traces = raw + start, means + start, traces + start
+        joined, raw = with_history(samples, raw)
         trace = through(joined, "notch")
         frames = rows(trace, FRAME)
         past, means = with_history(through(frames, "mean"), means)
@@ -94,10 +104,14 @@ class EcgLiveFrontEnd(Float32Layer):
         trace, traces = with_history(trace, traces)
         scale, scales = with_history(rows(scale, 1), scales)
         trace = trace[:, :, : -self.lookahead] - rows(through(past, "wander_then", "ramp"), 1)
-        return [features, trace, scale[:, :, : -self.lookahead], origin, raw, means, traces, scales, levels]
+        return [features, trace, scale[:, :, : -self.lookahead], *origin, raw, means, traces, scales, levels]
 
     def compute_output_shape(self, chunk_shape: Any, states_shape: Any) -> list[Any]:
         return [*((chunk_shape[0], 1, None, channels) for channels in (FRAME, 1, 1)), *states_shape]
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"sample_rate": self.sample_rate, "lookahead": self.lookahead}
+        return super().get_config() | {
+            "sample_rate": self.sample_rate,
+            "lookahead": self.lookahead,
+            "keeps_origin": self.keeps_origin,
+        }

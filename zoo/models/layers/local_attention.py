@@ -23,6 +23,8 @@ class LocalAttention(Float32Layer):
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         for projection in (self.query, self.key, self.value):
             projection.build(input_shape)
+        # With keys that start as the queries, like steps find each other from the first step of training.
+        self.key.kernel.assign(self.query.kernel)
 
     def _with_neighbours(self, x: Tensor) -> Tensor:
         # Plain slices: the gradients of strided ones cost more than the attention.
