@@ -84,6 +84,7 @@ class EcgLoss:
         # Half for each lead's own SNR, and half for that of all leads together.
         decibels = 5 * ops.log10(power) + 5 * ops.log10(ops.mean(power, axis=1, keepdims=True))
         loss = ops.mean(weight[:, 0] * decibels)
+        loss += ERASING_WEIGHT * ops.mean(ops.reshape(clarity[:, 0], (-1,)) * self._erased(clean, error))
         loss += (
             self.twin_weight * self._lost_findings(clean, error) / ops.cast(ops.shape(clean)[0], "float32")
         )
