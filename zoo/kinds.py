@@ -20,7 +20,7 @@ class Kind:
 
 KINDS = {
     "ecg": Kind(rate_range=(100, 2000), is_scale_free=True, zero_baseline=True),
-    "gyro": Kind(unit="rad/s", rate_range=(50, 1000), rate_tolerance=0.05, has_bias=True, axes=3),
+    "gyro": Kind(unit="rad/s", rate_range=(20, 8000), rate_tolerance=0.05, has_bias=True, axes=3),
     "chirp": Kind(is_scale_free=True, is_complex=True, independent_columns=True),
 }
 
