@@ -7,7 +7,7 @@ import numpy as np
 from arguments import workspace_parser
 
 from denoisezoo.calibration import reference_logs as calibration
-from denoisezoo.recipes.gyro import EUROC_TRAIN, RECIPES, fit_calibrator
+from denoisezoo.recipes.gyro_euroc import EUROC_TRAIN, RECIPES, fit_calibrator
 from denoisezoo.recipes.protocols import gyro_attitude
 from denoisezoo.recipes.recipe import Workspace
 

@@ -1,3 +1,4 @@
+from .broad import Broad as Broad
 from .challenge_2017 import Challenge2017 as Challenge2017
 from .chapman import Chapman as Chapman
 from .ecg_id import EcgId as EcgId
