@@ -13,6 +13,10 @@ class InputError(ValueError):
         return ValueError.__new__, (type(self), *self.args), self.__dict__
 
 
+class DriftWarning(UserWarning):
+    """Issued when a recording cannot show some or all of its gyroscope's bias, which is then left in."""
+
+
 def _as_keyword(name: str, value: object) -> str:
     return f"{name}=" if value is None else f"{name}={value!r}"
 
