@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from denoisezoo.card import Card
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.reading import recording_from
@@ -12,21 +10,17 @@ from denoisezoo.recordings.signal_columns import AmbiguousColumns
 from denoisezoo.recordings.source import SourceFile
 
 
-def _missing(recording: Recording) -> int:
-    return int((~np.isfinite(recording.signal)).any(axis=1).sum())
-
-
 def summary(recording: Recording) -> str:
     unit = f" in {recording.unit}" if recording.unit else ""
     counts = {
-        "rows with missing samples": _missing(recording),
+        "rows with missing samples": recording.missing_rows,
         "samples lost in short gaps": recording.lost_samples,
         "stretches cleaned apart": len(recording.gaps) + 1 if recording.gaps else 0,
     }
     return "; ".join(
         [
             f"{', '.join(recording.columns)}{unit}",
-            f"{len(recording.signal):,} samples at {recording.sample_rate:g} Hz, from {recording.rate_from}",
+            f"{len(recording.samples):,} samples at {recording.sample_rate:g} Hz, from {recording.rate_from}",
             *(f"{what}: {count:,}" for what, count in counts.items() if count),
         ]
     )
@@ -50,12 +44,12 @@ def facts(
     return {
         "rate_hz": recording.sample_rate,
         "rate_from": recording.rate_from,
-        "samples": len(recording.signal),
+        "samples": len(recording.samples),
         "columns": [] if candidates else names,
         "candidates": candidates,
         "unit": None if candidates else recording.units[0] if card.channels > 1 else recording.unit,
         "gaps": [gap._asdict() for gap in recording.gaps],
-        "missing_samples": _missing(recording),
+        "missing_samples": recording.missing_rows,
         "lost_samples": recording.lost_samples,
         "problem": problem,
     }

@@ -18,6 +18,7 @@ from ..kinds import KINDS
 from ..units import Unit, known_unit
 from . import formats, names
 from .recording import GYRO_AXES, Recording
+from .samples import side_by_side
 from .sampling import Timing, timing_of
 from .signal_columns import AmbiguousColumns, Wanted, choose_columns
 from .source import Column, Gap, SourceFile
@@ -63,7 +64,7 @@ def _timing(stamps: NDArray[np.float64], signal: NDArray[Any]) -> Timing:
 
 
 def _is_iq_pair(chosen: Sequence[Column], card: Card | None, is_requested: bool) -> bool:
-    if not card or not card.traits.is_complex or len(chosen) != 2 or np.iscomplexobj(chosen[0].values):
+    if not card or not card.traits.is_complex or len(chosen) != 2 or np.iscomplexobj(chosen[0].samples):
         return False
     return is_requested or bool(names.QUADRATURE.search(names.words(chosen[1].description)))
 
@@ -79,12 +80,11 @@ def recording_from(
         raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
     kind, channels = (card.kind, card.channels) if card else (None, 1)
     chosen = choose_columns(source, kind, channels, columns)
-    if len({(column.rate, len(column.values)) for column in chosen}) > 1:
+    if len({(column.rate, len(column.samples)) for column in chosen}) > 1:
         raise AmbiguousColumns(source, chosen, "the signal, and they differ in rate or length")
-    if not len(chosen[0].values):
+    if not len(chosen[0].samples):
         raise InputError(f"{source.path} holds no samples.")
-    signal = np.stack([column.values for column in chosen], axis=1)
-    signal = signal if signal.dtype.kind in "fc" else signal.astype(np.float64)
+    signal = side_by_side([column.samples for column in chosen])
     labels = [column.name for column in chosen]
     units: list[Unit] = [column.unit for column in chosen]
     if unit is not None:
@@ -95,7 +95,7 @@ def recording_from(
         labels, units = [" + j ".join(labels)], units[:1]
 
     clock, stamps = find_clock(source, chosen) or (None, None)
-    timing = Timing() if stamps is None else _timing(stamps, signal)
+    timing = Timing() if stamps is None else _timing(stamps, np.asarray(signal))
     rates = {
         argument("sample_rate"): sample_rate,
         f"column {clock and clock.name!r}": timing.rate,
@@ -110,7 +110,7 @@ def recording_from(
         advice = f"Split the file, or pass {argument('sample_rate')}."
         doubt = f"{source.path} has no one rate: {timing.doubt}. {advice}"
     return Recording(
-        signal,
+        signal,  # type: ignore[arg-type]  # a lazy table becomes an array when it is first read
         rate and float(rate),
         labels,
         units,

@@ -1,10 +1,10 @@
 """A recording: the samples chosen from a file, with their rate, unit and gaps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,11 +13,30 @@ from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
 from ..errors import InputError, argument
 from ..units import M_PER_S2, Unit, scale_to_model
+from .pieces import pieces
+from .samples import Table, are_equal, blocks, empty_like
 from .source import Gap, Replaced, SourceFile
 
+Progress = Callable[[float], None]
+# Takes a piece, (samples, columns), and the fraction of the recording that it is. Returns arrays like it.
+Step = Callable[[NDArray[Any], float], Sequence[NDArray[Any]]]
 
-def _advance(progress: Callable[[float], None], fraction: float, done: float) -> None:
+
+def _advance(progress: Progress, fraction: float, done: float) -> None:
     progress(fraction * done)
+
+
+class _ArrayOnDemand:
+    """The field `Recording.signal`. It takes a lazy table too, and makes an array of it when first read."""
+
+    def __get__(self, recording: "Recording | None", owner: type) -> Any:
+        if recording is None:
+            return self
+        array = vars(recording)["_samples"] = np.asanyarray(recording.samples)
+        return array
+
+    def __set__(self, recording: "Recording", table: Table) -> None:
+        vars(recording)["_samples"] = table
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +63,18 @@ class Recording:
     positions: list[int] = field(default_factory=list, repr=False)  # in the source; I and Q count as two
 
     @property
+    def samples(self) -> Table:
+        """`signal` as it is stored. Its `len`, its `shape` and a slice of its rows cost little memory."""
+        table: Table = vars(self)["_samples"]
+        return table
+
+    @property
+    def missing_rows(self) -> int:
+        """The number of rows in which a sample is missing."""
+        known = map(np.isfinite, blocks(self.samples))
+        return sum(int((~block.all(axis=1)).sum()) for block in known if not block.all())
+
+    @property
     def unit(self) -> Unit:
         """The unit of all the columns, or None if it is unknown or they differ."""
         return self.units[0] if len(set(self.units)) == 1 else None
@@ -63,22 +94,25 @@ class Recording:
         """Returns a copy with other samples of the same shape, for `dz.write`."""
         array = np.asarray(signal)
         array = array[:, None] if array.ndim == 1 else array
-        if array.shape != self.signal.shape or array.dtype.kind not in ("iuf" + self.signal.dtype.kind):
+        if array.shape != self.samples.shape or array.dtype.kind not in ("iuf" + self.samples.dtype.kind):
             raise InputError(
-                f"The new samples must be like the old: {self.signal.dtype}, shape {self.signal.shape}. "
+                f"The new samples must be like the old: {self.samples.dtype}, shape {self.samples.shape}. "
                 f"They are {array.dtype}, shape {array.shape}."
             )
-        return replace(self, signal=array.astype(np.result_type(array, self.signal), copy=False))
+        return replace(self, signal=array.astype(np.result_type(array, self.samples.dtype), copy=False))
+
+    def without_source(self) -> "Recording":
+        return replace(self, signal=cast(Any, self.samples), source=None, positions=[])
 
     def changed_columns(self) -> Replaced:
-        parts = list(self.signal.T)
+        parts = list(self.samples.T)
         if len(self.positions) > len(parts):
             parts = [parts[0].real, parts[0].imag]
         columns = self.source.columns if self.source else []
         return {
             position: values
             for position, values in zip(self.positions, parts, strict=True)
-            if not np.array_equal(values, columns[position].values, equal_nan=True)
+            if not are_equal(values, columns[position].samples)
         }
 
     def required_rate(self) -> float:
@@ -118,7 +152,7 @@ class Recording:
 
         if self.doubt:
             raise InputError(self.doubt)
-        if not np.isfinite(self.signal).any():
+        if not any(np.isfinite(block).any() for block in blocks(self.samples)):
             raise InputError(
                 f"{self.label} has no samples in {', '.join(self.columns)}. Choose other columns."
             )
@@ -137,35 +171,100 @@ class Recording:
             ) from error
         self._scales(card)
 
+    def _bounds(self) -> Iterator[tuple[int, int]]:
+        return pairwise([0, *(gap.row for gap in self.gaps), len(self.samples)])
+
+    def _on_grid(self, rows: slice, scales: NDArray[np.float64]) -> tuple[Any, NDArray[Any]]:
+        """Returns the places of some rows on an even grid, and the grid's samples in the model's unit."""
+        samples = self.samples[rows] if (scales == 1).all() else self.samples[rows] * scales
+        if self.slots is None:
+            return slice(None), samples
+        slots, has_samples = self.slots[rows] - self.slots[rows.start], np.isfinite(samples).any(axis=1)
+        grid = np.full((slots[-1] + 1, samples.shape[1]), np.nan, samples.dtype)
+        grid[slots[has_samples]] = samples[has_samples]
+        return slots, grid
+
     def stretches(self, card: Card) -> Iterator[tuple[slice, Any, NDArray[Any]]]:
         """Yields each part between gaps: its rows, their places on an even grid, and the grid's samples."""
         scales = self._scales(card)
-        for start, stop in pairwise([0, *(gap.row for gap in self.gaps), len(self.signal)]):
-            samples = (
-                self.signal[start:stop] if card.traits.is_scale_free else self.signal[start:stop] * scales
-            )
-            slots: Any = slice(None)
-            if self.slots is not None:
-                slots, rows = self.slots[start:stop] - self.slots[start], samples
-                has_samples = np.isfinite(rows).any(axis=1)
-                samples = np.full((slots[-1] + 1, rows.shape[1]), np.nan, rows.dtype)
-                samples[slots[has_samples]] = rows[has_samples]
-            yield slice(start, stop), slots, samples
+        for start, stop in self._bounds():
+            yield slice(start, stop), *self._on_grid(slice(start, stop), scales)
+
+    def _pieces(self, card: Card) -> Iterator[tuple[slice, slice]]:
+        """Yields the rows of each piece of each stretch, and those of them to keep."""
+        for start, stop in self._bounds():
+            slots = None if self.slots is None else self.slots[start:stop]
+            length = stop - start if slots is None else int(slots[-1] - slots[0]) + 1
+            for whole, kept in pieces(length, len(self.columns), self.required_rate(), card):
+                edges = [whole.start, whole.stop, kept.start, kept.stop]
+                if slots is not None:
+                    edges = np.searchsorted(slots, slots[0] + edges).tolist()
+                yield slice(start + edges[0], start + edges[1]), slice(start + edges[2], start + edges[3])
+
+    def _mapped(
+        self, card: Card, step: Step, parts: Iterable[tuple[slice, slice]], outputs: int = 1
+    ) -> list["Recording"]:
+        """Runs `step` on the rows of each of `parts`, and joins the kept rows of each of its outputs."""
+        scales, tables = self._scales(card), [empty_like(self.samples) for _ in range(outputs)]
+        for rows, kept in parts:
+            slots, grid = self._on_grid(rows, scales)
+            inner = slice(kept.start - rows.start, kept.stop - rows.start)
+            missing = ~np.isfinite(grid[slots][inner] if self.slots is None else self.samples[kept])
+            results = step(grid, (kept.stop - kept.start) / len(self.samples))
+            for table, result in zip(tables, results, strict=True):
+                result = result[slots][inner] / scales
+                result[missing] = np.nan
+                table[kept] = result
+        if card.has_accelerometer:
+            tables[0].T[GYRO_AXES:] = self.samples.T[GYRO_AXES:]
+        return [replace(self, signal=cast(Any, table)) for table in tables]
+
+    def map_stretches(self, card: Card, function: Callable[[NDArray[Any]], NDArray[Any]]) -> "Recording":
+        """Returns a copy in which `function` has replaced each whole part between gaps.
+
+        It takes and returns (samples, columns), on an even grid and in the card's unit. Missing samples stay
+        missing, and an accelerometer's columns stay as they are.
+        """
+        self.check(card)
+        parts = ((slice(*bounds), slice(*bounds)) for bounds in self._bounds())
+        return self._mapped(card, lambda grid, _: [function(grid)], parts)[0]
+
+    @overload
+    def denoise(
+        self,
+        preset: PresetName,
+        *,
+        return_std: Literal[False] = False,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> "Recording": ...
+
+    @overload
+    def denoise(
+        self,
+        preset: PresetName,
+        *,
+        return_std: Literal[True],
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> tuple["Recording", "Recording"]: ...
 
     def denoise(
         self,
         preset: PresetName,
         *,
+        return_std: bool = False,
         threads: int | None = None,
-        progress: Callable[[float], None] | None = None,
-    ) -> "Recording":
+        progress: Progress | None = None,
+    ) -> "Recording | tuple[Recording, Recording]":
         """Cleans the recording. The parts between long gaps are cleaned separately.
 
         Args:
-            preset, threads, progress: as for `dz.denoise`.
+            preset, return_std, threads, progress: as for `dz.denoise`.
 
         Returns:
-            A recording with the clean samples, in the same shape and units.
+            A recording with the clean samples, in the same shape and units. With `return_std`, also one with
+            their standard deviations, which `dz.write` saves without the file's other columns.
 
         Raises:
             InputError: if the rate, unit or columns are unknown, or do not suit the preset.
@@ -174,16 +273,19 @@ class Recording:
 
         card = find_preset(preset).card
         self.check(card)
-        scales, clean = self._scales(card), np.empty_like(self.signal)
+        options: dict[str, Any] = {"threads": threads} | ({"return_std": True} if return_std else {})
         # One track at a time, since a stretch may have fewer rows than there are leads.
-        groups = card.column_groups(clean.shape[1])
-        for rows, slots, noisy in self.stretches(card):
-            for part in groups:
-                fraction = (rows.stop - rows.start) / len(clean) / len(groups)
-                advance = partial(_advance, progress, fraction) if progress else None
-                result = denoise(noisy[:, part], preset, self.sample_rate, threads=threads, progress=advance)
-                clean[rows, part] = result[slots] / scales[part]
-        clean[~np.isfinite(self.signal)] = np.nan
-        if card.has_accelerometer:
-            clean[:, GYRO_AXES:] = self.signal[:, GYRO_AXES:]
-        return replace(self, signal=clean)
+        groups = card.column_groups(len(self.columns))
+
+        def cleaned(noisy: NDArray[Any], fraction: float) -> list[NDArray[Any]]:
+            advance = partial(_advance, progress, fraction / len(groups)) if progress else None
+            found = [
+                denoise(noisy[:, g], preset, self.sample_rate, progress=advance, **options) for g in groups
+            ]
+            return [np.hstack(parts) for parts in (zip(*found, strict=True) if return_std else [found])]
+
+        clean, *std = self._mapped(card, cleaned, self._pieces(card), 1 + return_std)
+        return (clean, std[0].without_source()) if return_std else clean
+
+
+Recording.signal = _ArrayOnDemand()  # type: ignore[assignment, misc]

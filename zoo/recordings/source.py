@@ -6,7 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
+
+from .samples import Samples
 
 
 class Gap(NamedTuple):
@@ -17,7 +20,7 @@ class Gap(NamedTuple):
 @dataclass(eq=False)
 class Column:
     name: str
-    load: Callable[[], NDArray[Any]]  # (rows,), with NaN for missing samples. Dates and clocks in seconds
+    load: Callable[[], Samples]  # (rows,), with NaN for missing samples. Dates and clocks in seconds
     unit: str | None = None
     rate: float | None = None  # as a header states it
     sensor: str = ""  # what a header says of the column, beyond its name
@@ -26,19 +29,25 @@ class Column:
     load_first_rows: Callable[[], NDArray[Any]] | None = None  # for formats where `load` is slow
 
     @cached_property
-    def values(self) -> NDArray[Any]:
+    def samples(self) -> Samples:
+        """The whole column, which may be lazy. Take its length, slices or `blocks`."""
         return self.load()
 
     @cached_property
+    def values(self) -> NDArray[Any]:
+        """The whole column as an array. For a long EDF or WFDB file, that is several times its size."""
+        return np.asarray(self.samples)
+
+    @cached_property
     def first_rows(self) -> NDArray[Any]:
-        return self.load_first_rows() if self.load_first_rows else self.values[: 1 << 16]
+        return self.load_first_rows() if self.load_first_rows else self.samples[: 1 << 16]
 
     @property
     def description(self) -> str:
         return f"{self.name if self.is_named else ''} {self.sensor}".strip()
 
 
-Replaced = Mapping[int, NDArray[Any]]  # new values, by the column's position
+Replaced = Mapping[int, Any]  # new `Samples`, by position. They are lazy only where the old ones are
 Notes = list[str]  # what a user should know of how a file was written
 
 
