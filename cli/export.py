@@ -56,6 +56,12 @@ def export(
     samples: Annotated[
         int | None, typer.Option(min=1, help="Fix the length of a call, for tflite and c.")
     ] = None,
+    leads: Annotated[
+        int | None, typer.Option(help="Fix the number of leads, for a preset that takes them together.")
+    ] = None,
+    with_std: Annotated[
+        bool, typer.Option("--with-std", help="Add the error's standard deviation as the output std.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
 ) -> None:
     """Write a preset for TF Serving, TFLite, ONNX or a microcontroller, once it agrees with Keras."""
@@ -68,6 +74,9 @@ def export(
     options: dict[str, Any] = {} if samples is None else {"samples": samples}
     if (calibrate or options) and to not in (Target.tflite, Target.c_source):
         raise InputError("--calibrate and --samples apply to --to tflite and --to c only.")
+    if with_std and to not in (Target.tflite, Target.onnx, Target.saved_model):
+        raise InputError("--with-std applies to --to tflite, onnx and saved-model only.")
+    options |= ({"with_std": True} if with_std else {}) | ({} if leads is None else {"leads": leads})
     if calibrate:
         from denoisezoo.recordings.reading import read
 

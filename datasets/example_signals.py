@@ -37,6 +37,20 @@ def _ecg(rng: np.random.Generator, samples: int, sample_rate: float, varied: boo
     return clean + lead.std() * sizes @ np.stack([wander, motion, muscle, hum]), clean
 
 
+def example_leads(leads: int, samples: int, sample_rate: float, seed: int = 0, varied: bool = False) -> Pair:
+    """Simulates simultaneous ECG leads as (noisy, clean), each (samples, leads) in mV.
+
+    The heart is one simulated lead, which each lead sees with its own sign, size and delay of a few
+    milliseconds. Each has its own noise. `varied` is as for `example_signal`.
+    """
+    rng = np.random.default_rng(seed)
+    lags = np.round(np.array([0, 0.008, 0.016]) * sample_rate).astype(int)
+    heart = _ecg(rng, samples + lags[-1], sample_rate, varied)[1]
+    clean = np.stack([heart[lag : lag + samples] for lag in lags], axis=1) @ rng.normal(0, 0.6, (3, leads))
+    noise = [np.subtract(*_ecg(rng, samples, sample_rate, varied)) for _ in range(leads)]
+    return clean + np.stack(noise, axis=1), clean
+
+
 def _gyro(rng: np.random.Generator, samples: int, sample_rate: float, varied: bool) -> Pair:
     motion, vibration = (
         np.stack([_band(rng, samples, sample_rate, *corners) for _ in range(3)], axis=1)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from denoisezoo.errors import InputError
+from denoisezoo.errors import InputError, argument
 from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
 
@@ -59,7 +59,7 @@ def _fields(exported: ExportedModel, result: Checked, name: str, header: str) ->
         "about": _literal(json.dumps(result.about)),
         "rate": float(card.sample_rate if card.resamples else 0),
         "unit": _literal(result.about["unit"]),
-        "channels": card.channels,
+        "channels": exported.channels,
         "samples": window,
         "lookahead": exported.lookahead,
         "margin": 0 if exported.streaming else min(card.context, window // 4),
@@ -103,6 +103,7 @@ def c_source(
     unit: Unit = None,
     streaming: bool | None = None,
     samples: int | None = None,
+    leads: int | None = None,
     overwrite: bool = False,
 ) -> Report:
     """Writes NAME.c, NAME.h and NAME_example.cc, after checking on TFLite Micro that they agree with Keras.
@@ -113,6 +114,7 @@ def c_source(
         precision: the network's: "float32" or "int8".
         calibration, sample_rate, unit, streaming, overwrite: as for `tflite`.
         samples: the length of a call. By default one frame of a stream, or a window of 1,024.
+        leads: their number, which a preset that takes leads together needs.
 
     Returns:
         A `Report`, with the working memory in `arena_bytes`.
@@ -130,7 +132,9 @@ def c_source(
             "C export measures the arena on the TFLite Micro interpreter, which is not installed. "
             "In a clone, run: pip install '.[micro]' (Linux on x86-64)."
         )
-    exported = model_to_export(preset, streaming, streams_by_default=True)
+    exported = model_to_export(preset, streaming, streams_by_default=True, leads=leads)
+    if exported.channels is None:
+        raise InputError(f"C needs a fixed number of leads. Pass it, for example {argument('leads', 12)}.")
     default = exported.frame if exported.streaming else DEFAULT_WINDOW
     exported = replace(exported, samples=default if samples is None else samples)
     name, files = _files(Path(path).expanduser(), exported.card.name)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denoisezoo.errors import InputError
-from denoisezoo.runtime.graph import INPUT, OUTPUT
+from denoisezoo.runtime.graph import INPUT, OUTPUT, STD
 from denoisezoo.runtime.stateful import Runnable, run_whole
 from denoisezoo.scoring import snr_db
 
@@ -14,17 +14,23 @@ from .exported_model import ExportedModel, FailedExport
 from .signals import Case, check_cases
 
 LEAST_AGREEMENT_DB = {"float32": 60, "float16": 40, "int8": 20}
+STD_ALLOWANCE_DB = 6  # error bars need not agree as closely: 14 dB is a fifth of their size
 LARGEST_LOSS_DB = 1  # of signal-to-noise ratio, where the clean signal is known
 PERFECT_DB = 200
 
 
 def run(exported: ExportedModel, graph: Runnable, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Runs an exported graph on (batch, samples, channels). A stream goes in chunks, to test its states."""
+    """Runs an exported graph on (batch, samples, channels). A stream goes in chunks, to test its states.
+
+    Standard deviations, if the graph has them, come back as further channels.
+    """
     if exported.streaming:
         chunk = exported.samples or 3 * exported.frame
         return np.stack([run_whole(graph, exported.frame, exported.lookahead, row, chunk) for row in noisy])
     batches = noisy[:, None] if exported.samples else [noisy]
-    return np.concatenate([graph.run({INPUT: np.ascontiguousarray(batch)})[OUTPUT] for batch in batches])
+    results = [graph.run({INPUT: np.ascontiguousarray(batch)}) for batch in batches]
+    names = (OUTPUT, STD) if exported.with_std else (OUTPUT,)
+    return np.concatenate([np.concatenate([result[name] for result in results]) for name in names], axis=2)
 
 
 def _agreement_db(
@@ -41,25 +47,32 @@ def _agreement_db(
 def _keras_output(exported: ExportedModel, noisy: NDArray[np.float32]) -> NDArray[np.float32]:
     name = exported.card.name
     try:
-        clean = np.asarray(exported.model(noisy, training=False))
+        model = exported.model
+        outputs = model.with_std(noisy) if exported.with_std else [model(noisy, training=False)]
     except Exception as error:
         raise InputError(f"{name} fails on {noisy.shape[1]} samples. Pad inside it to its stride.") from error
-    if clean.shape != noisy.shape:
-        raise InputError(f"{name} turns {noisy.shape[1:]} into {clean.shape[1:]}. It must keep the shape.")
-    if not np.isfinite(clean).all():
+    for shape in (tuple(output.shape) for output in outputs):
+        if shape != noisy.shape:
+            raise InputError(f"{name} turns {noisy.shape[1:]} into {shape[1:]}. It must keep the shape.")
+    joined = np.concatenate(outputs, axis=2)
+    if not np.isfinite(joined).all():
         raise InputError(f"{name} gives NaN or inf in Keras. Its training has probably diverged.")
-    return clean
+    return joined
 
 
 def agreement(exported: ExportedModel, graph: Runnable, precision: str, cases: Sequence[Case] = ()) -> float:
     """Returns the worst agreement with Keras in dB, on `cases` or simulated signals. Too little raises."""
-    card, least, loss = exported.card, float(PERFECT_DB), 0.0
-    for case in cases or check_cases(card, None if exported.streaming else exported.samples):
+    card, least, least_of_std, loss = exported.card, float(PERFECT_DB), float(PERFECT_DB), 0.0
+    samples = None if exported.streaming else exported.samples
+    for case in cases or check_cases(card, samples, exported.channel_range):
         expected = _keras_output(exported, case.noisy)
         with exported.explaining(f"does not run once exported in {precision}"):
             got = run(exported, graph, case.noisy)
         if got.shape != expected.shape:
             raise FailedExport(f"The export of {card.name} turns {expected.shape} into {got.shape}.")
+        if exported.with_std:
+            (expected, expected_std), (got, got_std) = (np.split(x, 2, axis=2) for x in (expected, got))
+            least_of_std = min(least_of_std, _agreement_db(case.noisy, expected_std, got_std))
         least = min(least, _agreement_db(case.noisy, expected, got))
         if case.clean is not None:
             loss = max(loss, snr_db(case.clean, expected) - snr_db(case.clean, got))
@@ -67,6 +80,11 @@ def agreement(exported: ExportedModel, graph: Runnable, precision: str, cases: S
         raise FailedExport(
             f"In {precision}, {card.name} agrees with Keras to {least:.1f} dB, and "
             f"{LEAST_AGREEMENT_DB[precision]} dB is the least allowed."
+        )
+    if least_of_std < (needed := LEAST_AGREEMENT_DB[precision] - STD_ALLOWANCE_DB):
+        raise FailedExport(
+            f"In {precision}, the standard deviation from {card.name} agrees with Keras to "
+            f"{least_of_std:.1f} dB, and {needed} dB is the least allowed."
         )
     if loss > LARGEST_LOSS_DB:
         raise FailedExport(

@@ -10,17 +10,23 @@ import keras
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 
-from denoisezoo.runtime.graph import INPUT, OUTPUT, SIGNATURE
+from denoisezoo.runtime.graph import INPUT, OUTPUT, SIGNATURE, STD
 from denoisezoo.system.quiet import silenced
 
 Endpoint = tuple[Callable[..., dict[str, Any]], list[tf.TensorSpec]]
 
 
 def offline_endpoint(
-    model: keras.Model, channels: int, samples: int | None = None, batch: int | None = None
+    model: keras.Model,
+    channels: int | None,
+    samples: int | None = None,
+    batch: int | None = None,
+    with_std: bool = False,
 ) -> Endpoint:
     """Returns a function from (batch, samples, channels) to the same, and its specs. None is a free size."""
     spec = tf.TensorSpec((batch, samples, channels), tf.float32, INPUT)
+    if with_std:
+        return lambda noisy: dict(zip((OUTPUT, STD), model.with_std(noisy), strict=True)), [spec]
     return lambda noisy: {OUTPUT: model(noisy, training=False)}, [spec]
 
 
@@ -64,15 +70,15 @@ def tflite_converter(model: keras.Model, endpoint: Endpoint) -> Iterator[tf.lite
         yield converter
 
 
-def with_default_length(content: bytes, samples: int) -> bytes:
-    """Sets the length that a TFLite file of free length has until it is resized.
+def with_default_shape(content: bytes, samples: int, channels: int) -> bytes:
+    """Sets the length and the channels that a TFLite file of free size has until it is resized.
 
-    The converter's is 1, at which a graph that takes whole frames fails in `allocate_tensors()`.
+    The converter's are 1, at which a graph that takes whole frames fails in `allocate_tensors()`.
     """
     editable = bytearray(content)
     model = schema.Model.GetRootAs(editable)
     signature = model.SignatureDefs(0)
     for entry in map(signature.Inputs, range(signature.InputsLength())):
         if entry.Name().decode() == INPUT:
-            model.Subgraphs(0).Tensors(entry.TensorIndex()).ShapeAsNumpy()[1] = samples
+            model.Subgraphs(0).Tensors(entry.TensorIndex()).ShapeAsNumpy()[1:] = samples, channels
     return bytes(editable)

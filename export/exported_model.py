@@ -13,9 +13,10 @@ import keras
 
 from denoisezoo.card import CARD_FILE, KERAS_FILE, PRESET_FILES, Card
 from denoisezoo.catalogue import Preset, PresetName, find_preset
-from denoisezoo.errors import InputError
+from denoisezoo.errors import InputError, argument
 from denoisezoo.loading import load
 from denoisezoo.models.denoiser import card_of, check_exportable
+from denoisezoo.runtime.checks import check_has_std
 from denoisezoo.runtime.levels import LARGEST_OFFSET, MAD_RANGE
 from denoisezoo.system.atomic import check_free
 
@@ -40,8 +41,14 @@ class ExportedModel:
     preset: Preset | None  # None for a loaded model, whose weights may differ from its folder's
     streaming: bool
     samples: int | None = None  # in each call. None: any number
+    leads: int | None = None  # None: any number that a preset of simultaneous leads takes
+    with_std: bool = False
 
     def __post_init__(self) -> None:
+        if self.with_std:
+            check_has_std(self.card)
+        if self.leads is not None:
+            self._check_leads(self.leads)
         if self.streaming and not self.card.is_live:
             raise InputError(f"{self.card.name} is not a live preset, so it has no streaming graph.")
         if self.samples is None:
@@ -55,6 +62,26 @@ class ExportedModel:
                 f"{self.card.name} streams whole frames: make samples a multiple of {self.frame}."
             )
 
+    def _check_leads(self, leads: int) -> None:
+        if not self.card.lead_range:
+            raise InputError(
+                f"{self.card.name} does not take leads together, so leave out {argument('leads')}."
+            )
+        fewest, most = self.card.lead_range
+        if not isinstance(leads, Integral) or not fewest <= leads <= most:
+            raise InputError(f"{self.card.name} takes {fewest} to {most} leads, not {leads!r}.")
+
+    @property
+    def channels(self) -> int | None:
+        """The size of the input's last axis, or None if it is free."""
+        return self.card.input_channels if self.leads is None else int(self.leads)
+
+    @property
+    def channel_range(self) -> tuple[int, int]:
+        """The fewest and the most channels that the graph takes."""
+        count = self.channels or self.card.channels
+        return (self.card.lead_range if self.channels is None else None) or (count, count)
+
     @property
     def frame(self) -> int:
         """Every length that the graph takes is a multiple of this."""
@@ -66,8 +93,9 @@ class ExportedModel:
         return (self.streaming and self.card.lookahead) or 0
 
     def endpoint(self, batch: int | None) -> Endpoint:
-        build = streaming_endpoint if self.streaming else offline_endpoint
-        return build(self.model, self.card.channels, self.samples, batch)
+        if self.streaming:
+            return streaming_endpoint(self.model, self.card.channels, self.samples, batch)
+        return offline_endpoint(self.model, self.channels, self.samples, batch, self.with_std)
 
     def about(self, precision: str) -> dict[str, Any]:
         """Returns the metadata that every exported file carries."""
@@ -78,9 +106,11 @@ class ExportedModel:
             "kind": card.kind,
             "sample_rate_hz": card.sample_rate if card.resamples else "any",
             "unit": card.unit or "any",
-            "channels": card.channels,
+            "channels": self.channels or "{} to {}".format(*self.channel_range),
             "precision": precision,
         }
+        if self.with_std:
+            facts["with_std"] = True
         if card.traits.is_scale_free:
             facts |= {"spread_range": MAD_RANGE, "largest_offset_in_spreads": LARGEST_OFFSET}
         return facts | ({"frame": self.frame, "lookahead": self.lookahead} if self.streaming else {})
@@ -107,7 +137,13 @@ def _loaded(folder: Path, _checksum: str) -> keras.Model:
     return load(folder)
 
 
-def model_to_export(preset: Exportable, streaming: bool | None, streams_by_default: bool) -> ExportedModel:
+def model_to_export(
+    preset: Exportable,
+    streaming: bool | None,
+    streams_by_default: bool,
+    leads: int | None = None,
+    with_std: bool = False,
+) -> ExportedModel:
     if isinstance(preset, keras.Model):
         model, card, found = preset, card_of(preset), None
         if card is None:
@@ -123,7 +159,7 @@ def model_to_export(preset: Exportable, streaming: bool | None, streams_by_defau
     if streaming is None:
         streaming = streams_by_default and card.is_live
     # A discriminator, or whatever else only trains, stays behind.
-    return ExportedModel(model.inference_model(), card, found, streaming)
+    return ExportedModel(model.inference_model(), card, found, streaming, leads=leads, with_std=with_std)
 
 
 def free_file(path: str | os.PathLike[str], overwrite: bool) -> Path:

@@ -16,10 +16,13 @@ LONGEST_CONTEXT = 1 << 14
 Model = Callable[[NDArray[np.float32]], NDArray[np.float32]]  # (samples, channels) to the same
 
 
-def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
-    """Counts the multiply-adds of the convolutions and matrix products in a TFLite file of free length."""
+def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15, leads: int | None = None) -> int:
+    """Counts the multiply-adds of the convolutions and matrix products in a TFLite file of free length.
+
+    A file for any number of leads is run on `leads` of them, and the count is that of one lead.
+    """
     graph, file = LiteGraph(content, keeps_tensors=True), Flatbuffer(content)
-    shapes = graph.input_shapes | {INPUT: (1, samples, graph.input_shapes[INPUT][2])}
+    shapes = graph.input_shapes | {INPUT: (1, samples, leads or graph.input_shapes[INPUT][2])}
     graph.run({name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
     shape_of = {t["index"]: t["shape"].tolist() for t in graph.interpreter.get_tensor_details()}
     total = 0
@@ -34,7 +37,7 @@ def multiply_adds_per_sample(content: bytes, samples: int = 1 << 15) -> int:
                 total += math.prod(operands[2][:-1]) * math.prod(operands[1])
             case "BATCH_MATMUL":
                 total += math.prod(result) * math.prod(operands[0][-2:]) // result[-2]
-    return round(total / samples)
+    return round(total / samples / (leads or 1))
 
 
 def context(model: Model, channels: int, alignment: int) -> int:

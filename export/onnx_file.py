@@ -5,7 +5,7 @@ import os
 
 import tensorflow as tf
 
-from denoisezoo.runtime.graph import INPUT, OUTPUT, Tensors
+from denoisezoo.runtime.graph import INPUT, OUTPUT, STD, Tensors
 from denoisezoo.system.atomic import staged
 from denoisezoo.system.quiet import silenced
 
@@ -39,8 +39,10 @@ def _converted(exported: ExportedModel) -> bytes:
     function, specs = exported.endpoint(batch=None)
     model, _ = tf2onnx.convert.from_function(tf.function(function, autograph=False), specs, OPSET)
     for end in (*model.graph.input, *model.graph.output):
-        sizes = end.type.tensor_type.shape.dim
-        for size, name in zip(sizes, ["batch", "samples"][: 1 + (end.name in (INPUT, OUTPUT))], strict=False):
+        names = ["batch"]
+        if end.name in (INPUT, OUTPUT, STD):
+            names += ["samples"] if exported.channels else ["samples", "leads"]
+        for size, name in zip(end.type.tensor_type.shape.dim, names, strict=False):
             size.dim_param = name
     for key, value in exported.about("float32").items():
         model.metadata_props.add(key=key, value=value if isinstance(value, str) else json.dumps(value))
@@ -53,6 +55,8 @@ def onnx(
     precision: str = "float32",
     *,
     streaming: bool | None = None,
+    leads: int | None = None,
+    with_std: bool = False,
     overwrite: bool = False,
 ) -> Report:
     """Writes an ONNX file for any batch and length, after checking that it agrees with Keras.
@@ -62,6 +66,8 @@ def onnx(
         path: the file to write.
         precision: only "float32".
         streaming: whether a live preset takes chunks and states. By default it takes a whole signal.
+        leads: fixes the number of leads, for a preset that takes them together. It is free by default.
+        with_std: whether to add the output `std`, for a preset whose card says `has_std`.
         overwrite: whether to replace an existing file.
 
     Returns:
@@ -75,7 +81,7 @@ def onnx(
     """
     require_float32(precision, "ONNX")
     file = free_file(path, overwrite)
-    exported = model_to_export(preset, streaming, streams_by_default=False)
+    exported = model_to_export(preset, streaming, streams_by_default=False, leads=leads, with_std=with_std)
     # tf2onnx only logs a layer that it cannot convert, so the failure shows on loading.
     with exported.explaining("does not convert to ONNX"), silenced():
         content = _converted(exported)

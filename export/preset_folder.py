@@ -16,6 +16,7 @@ from denoisezoo.catalogue import Preset
 from denoisezoo.errors import InputError
 from denoisezoo.kinds import kind_named
 from denoisezoo.models.denoiser import as_denoiser, card_of, check_exportable
+from denoisezoo.models.error_bars import DenoiserWithStd
 from denoisezoo.models.live import LiveModel
 from denoisezoo.runtime.checks import checked_rate
 from denoisezoo.runtime.graph import Graph
@@ -23,16 +24,18 @@ from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.system.atomic import check_free, staged
 
 from . import check, measures
-from .conversion import tflite_converter, with_default_length
+from .conversion import tflite_converter, with_default_shape
 from .exported_model import ExportedModel
 from .lite.fusion import fused
 from .signals import Case
 
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
-    *("keeps_mean", "contexts_per_window"),
+    *("keeps_mean", "contexts_per_window", "keeps_pacing_spikes", "lead_range"),
     "context",  # a lower bound, for a receptive field whose far end is too faint to measure
 )
+LEAD_RANGE = (2, 16)  # of an ECG model that takes any number of channels, unless it states its own
+COUNTED_LEADS = 12  # work that the leads share is spread over this many
 
 
 def _weights_sha256(model: keras.Model) -> str:
@@ -79,13 +82,21 @@ def _plain_copy(model: keras.Model) -> keras.Model:
     return copy
 
 
-def _channels(model: keras.Model, card: Card) -> int:
+def _with_channels(card: Card, model: keras.Model) -> Card:
+    """Fills in the card's `channels` and `lead_range` from the model's input."""
     shape = getattr(model, "input_shape", None)
     if not isinstance(shape, tuple) or len(shape) != 3 or shape[1] is not None:
         raise InputError(f"A preset's model takes any length: keras.Input((None, channels)), not {shape}.")
     if card.traits.is_complex and shape[2] != 2:
         raise InputError(f"A {card.kind} model takes two channels, I and Q, not {shape[2]}.")
-    return shape[2]
+    if shape[2] is not None:
+        if card.lead_range:
+            raise InputError("A model with a lead_range takes any number of them: keras.Input((None, None)).")
+        return replace(card, channels=shape[2])
+    if not card.traits.is_heart or isinstance(model, LiveModel):
+        raise InputError("Only an ECG model that is not live may leave its number of channels free.")
+    fewest, most = card.lead_range or LEAD_RANGE
+    return replace(card, channels=1, lead_range=(fewest, most))
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -114,7 +125,8 @@ def preset(
     """Saves a model as a folder that works wherever a preset's name does, with a checked TFLite file.
 
     Args:
-        model: maps (batch, samples, channels) of any length to the same shape.
+        model: maps (batch, samples, channels) of any length to the same shape. An ECG model that
+            takes any number of channels gets simultaneous leads: 2 to 16, or its stated `lead_range`.
         folder: where to write. Its name becomes the preset's.
         kind: "ecg", "gyro" or "chirp". Needed for a model of your own; one from `dz.load` brings its card.
         sample_rate: the model's, in Hz. Needed likewise.
@@ -137,23 +149,28 @@ def preset(
     check_exportable(model)
     check_destination(folder, overwrite)
     with staged(folder, overwrite=True) as new:
-        channels, model = _channels(model, card), as_denoiser(_plain_copy(model), None)
+        card, model = _with_channels(card, model), as_denoiser(_plain_copy(model), None)
         timing = (model.frame, model.lookahead) if isinstance(model, LiveModel) else (None, None)
-        card = replace(card, channels=channels, frame=timing[0], lookahead=timing[1])
-        exported = ExportedModel(model, card, None, streaming=card.is_live)
-        with tflite_converter(model, exported.endpoint(batch=1 if card.is_live else None)) as converter:
-            content = fused(with_default_length(converter.convert(), exported.frame))
+        card = replace(card, frame=timing[0], lookahead=timing[1], has_std=isinstance(model, DenoiserWithStd))
+        exported = ExportedModel(model, card, None, streaming=card.is_live, with_std=card.has_std)
+        fewest, most = exported.channel_range
+        with (
+            exported.explaining("does not convert to TFLite's built-in operators"),
+            tflite_converter(model, exported.endpoint(batch=1 if card.is_live else None)) as converter,
+        ):
+            content = fused(with_default_shape(converter.convert(), exported.frame, fewest))
         graph = Graph(content)
-        noise = (np.random.default_rng(n).normal(size=(1, n, channels)) for n in (1, 2501))
+        noise = (np.random.default_rng(n).normal(size=(1, n, c)) for n, c in ((1, fewest), (2501, most)))
         check.agreement(exported, graph, "float32", [Case(x.astype(np.float32)) for x in noise])
         run = partial(run_whole, graph, model.frame, model.lookahead) if card.is_live else graph
         # Counting keeps every tensor, which for a model of images is half a megabyte a sample.
         counted = min(max(32 * card.alignment, 1 << 11), 1 << 15)
+        leads = min(max(COUNTED_LEADS, fewest), most) if card.lead_range else None
         card = replace(
             card,
-            context=max(card.context, measures.context(run, channels, card.alignment)),
+            context=max(card.context, measures.context(run, fewest, card.alignment)),
             parameters=model.inference_model().count_params(),
-            multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted),
+            multiply_adds_per_sample=measures.multiply_adds_per_sample(content, counted, leads),
             weights_sha256=_weights_sha256(model),
         )
         new.mkdir()

@@ -38,6 +38,8 @@ class Report:
             lines[-1] += ", calibrated from {:g} to {:g}".format(*about["calibrated_range"])
         length = self.samples or (f"a multiple of {about['frame']}" if "frame" in about else "any length")
         lines.append(f"input: noisy, float32 ({self.batch or 'any batch'}, {length}, {about['channels']})")
+        if about.get("with_std"):
+            lines.append("outputs: clean, and std, the standard deviation of its error, in the same shape")
         if "frame" in about:
             lines.append(
                 f"stream: clean runs {about['lookahead']} samples behind. "

@@ -28,7 +28,7 @@ from .report import Report
 CONFIG_FILE = "models.config"
 WARM_UP_FILE, ABOUT_FILE = "assets.extra/tf_serving_warmup_requests", "assets.extra/about.json"
 WARM_UP_SAMPLES = (256, 4096)
-_INTERFACE = ("kind", "sample_rate_hz", "unit", "channels", "frame", "lookahead")
+_INTERFACE = ("kind", "sample_rate_hz", "unit", "channels", "frame", "lookahead", "with_std")
 
 
 class SessionGraph:
@@ -54,7 +54,8 @@ def _write_warm_up(exported: ExportedModel, graph: SessionGraph, name: str, file
     with tf.io.TFRecordWriter(str(file)) as writer:
         for samples in WARM_UP_SAMPLES:
             inputs = {key: np.zeros(shape, np.float32) for key, shape in graph.input_shapes.items()}
-            inputs[INPUT] = signals.simulated(exported.card, samples + -samples % exported.frame, samples)[:1]
+            length = samples + -samples % exported.frame
+            inputs[INPUT] = signals.simulated(exported.card, length, samples, leads=exported.leads)[:1]
             graph.run(inputs)
             log = prediction_log_pb2.PredictionLog()
             request = log.predict_log.request
@@ -94,6 +95,8 @@ def saved_model(
     precision: str = "float32",
     *,
     streaming: bool | None = None,
+    leads: int | None = None,
+    with_std: bool = False,
     overwrite: bool = False,
 ) -> Report:
     """Writes a SavedModel and `models.config` for TF Serving, after checking that it agrees with Keras.
@@ -103,6 +106,8 @@ def saved_model(
         path: the folder of numbered versions. The next number is written, and no version is ever replaced.
         precision: only "float32".
         streaming: whether a live preset takes chunks and states. By default it takes a whole signal.
+        leads: fixes the number of leads, for a preset that takes them together. It is free by default.
+        with_std: whether to add the output `std`, for a preset whose card says `has_std`.
         overwrite: renews `models.config`, and allows a rate or shape that differs from the last version's.
 
     Returns:
@@ -115,7 +120,8 @@ def saved_model(
         >>> dz.export.saved_model("ecg", "serving/ecg")
     """
     require_float32(precision, "A SavedModel")
-    base, exported = Path(path).expanduser(), model_to_export(preset, streaming, streams_by_default=False)
+    base = Path(path).expanduser()
+    exported = model_to_export(preset, streaming, streams_by_default=False, leads=leads, with_std=with_std)
     about = exported.about(precision)
     _next_version(base, about, overwrite)
     name = re.sub(r"[^A-Za-z0-9_.-]+", "_", base.resolve().name)  # it becomes part of a URL

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denoisezoo.card import Card
-from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.datasets.example_signals import example_leads, example_signal
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.recording import Recording
 from denoisezoo.runtime.checks import checked_rate, checked_signal
@@ -27,16 +27,28 @@ class Case:
     clean: NDArray[np.float32] | None = None
 
 
-def simulated(card: Card, samples: int, seed: int, varied: bool = False) -> NDArray[np.float32]:
-    """Simulates the noisy and the clean signal as the model takes them, (2, samples, channels)."""
+def simulated(
+    card: Card, samples: int, seed: int, varied: bool = False, leads: int | None = None
+) -> NDArray[np.float32]:
+    """Simulates the noisy and the clean signal as the model takes them, (2, samples, channels).
+
+    A preset of simultaneous leads gets `leads` of them, or its fewest. Any other ignores that.
+    """
+    if card.lead_range:
+        count = leads or card.lead_range[0]
+        return np.stack(example_leads(count, samples, card.sample_rate, seed, varied), dtype=np.float32)
     pair = np.stack(example_signal(card.kind, samples, card.sample_rate, seed, varied))
     columns = pair.view(np.float64).reshape(2, samples, -1)  # a complex column becomes I and Q
     return columns.take(range(card.channels), axis=2, mode="wrap").astype(np.float32)
 
 
-def check_cases(card: Card, samples: int | None) -> list[Case]:
+def check_cases(card: Card, samples: int | None, channel_range: tuple[int, int]) -> list[Case]:
     """Makes test inputs: odd lengths from one sample up, unless `samples` is given, and extreme scales."""
-    single, long, short = (simulated(card, samples or n, CHECK_SEED + n) for n in (1, 2501, 777))
+    fewest, most = channel_range
+    single, long, short = (
+        simulated(card, samples or n, CHECK_SEED + n, leads=leads)
+        for n, leads in ((1, fewest), (2501, most), (777, fewest))
+    )
     gains = np.array([1e-5, 1e5] if card.traits.is_scale_free else [0.5, 2], np.float32)[:, None, None]
     return [Case(single[:1]), Case(long[:1], long[1:]), Case(short[0] * gains)]
 
@@ -45,12 +57,17 @@ def _window(card: Card) -> int:
     return int(np.clip(8 * card.sample_rate, SHORTEST_WINDOW, LONGEST_WINDOW))
 
 
-def simulated_windows(card: Card) -> list[Block]:
+def simulated_windows(card: Card, channel_range: tuple[int, int]) -> list[Block]:
     seeds = range(CALIBRATION_SEED, CALIBRATION_SEED + SIMULATED_WINDOWS)
-    return [simulated(card, _window(card), seed, varied=True)[0] for seed in seeds]
+    counts = np.geomspace(*channel_range, len(seeds)).round().astype(int)
+    return [
+        simulated(card, _window(card), seed, varied=True, leads=int(count))[0]
+        for seed, count in zip(seeds, counts, strict=True)
+    ]
 
 
 def _has_signal(window: NDArray[Any]) -> bool:
+    window = window[:, np.isfinite(window).any(axis=0)]  # the other leads serve without a missing one
     rows = window[np.isfinite(window).all(axis=1)]
     return len(rows) > len(window) / 2 and bool((rows != rows[0]).any())
 

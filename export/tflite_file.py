@@ -12,12 +12,13 @@ import numpy as np
 from denoisezoo.card import TFLITE_FILE
 from denoisezoo.errors import InputError
 from denoisezoo.runtime.conversion import Block
+from denoisezoo.runtime.graph import STD
 from denoisezoo.runtime.stateful import Runnable
 from denoisezoo.system.atomic import staged
 from denoisezoo.units import Unit
 
 from . import check, signals
-from .conversion import tflite_converter, with_default_length
+from .conversion import tflite_converter, with_default_shape
 from .exported_model import Exportable, ExportedModel, FailedExport, free_file, model_to_export
 from .lite.flatbuffer import Flatbuffer
 from .lite.lean_operators import use_lean_operators
@@ -44,8 +45,13 @@ def _batch(exported: ExportedModel) -> int | None:
 
 def _float32(exported: ExportedModel) -> bytes:
     """Returns the float32 file. A preset's folder already holds the one of free length."""
-    if exported.preset and exported.samples is None and exported.streaming == exported.card.is_live:
+    is_free = exported.samples is None and exported.leads is None
+    if exported.preset and is_free and exported.streaming == exported.card.is_live:
         content = exported.preset.read(TFLITE_FILE)
+        if exported.card.has_std and not exported.with_std:
+            file = Flatbuffer(content)
+            file.drop_output(STD)
+            content = file.content()
     else:
         endpoint = exported.endpoint(_batch(exported))
         with (
@@ -53,7 +59,7 @@ def _float32(exported: ExportedModel) -> bytes:
             tflite_converter(exported.model, endpoint) as converter,
         ):
             content = converter.convert()
-    return with_default_length(content, exported.samples or exported.frame)
+    return with_default_shape(content, exported.samples or exported.frame, exported.channel_range[0])
 
 
 def _checked(
@@ -71,7 +77,7 @@ def _checked(
         kept_back = range(len(own))[2 :: max(len(own) // _CHECKED_WINDOWS, 5)]
         cases = [signals.Case(in_calls(exported, own[i])) for i in kept_back or range(len(own))]
         windows = [w for i, w in enumerate(own) if i not in kept_back] or signals.simulated_windows(
-            exported.card
+            exported.card, exported.channel_range
         )
         plan = Int8Plan(file)
         plan.apply(measured_ranges(exported, source, plan.tensors, windows))
@@ -120,7 +126,12 @@ def calibration_windows(
         return []
     if precision != "int8":
         raise InputError(f"Only int8 is calibrated. Ask for it, or pass {precision} no calibration signals.")
-    return signals.users_windows(calibration, exported.card, sample_rate, unit)
+    windows = signals.users_windows(calibration, exported.card, sample_rate, unit)
+    if exported.leads and (others := {window.shape[1] for window in windows} - {exported.leads}):
+        raise InputError(
+            f"The export takes {exported.leads} leads, and a calibration signal has {others.pop()}."
+        )
+    return windows
 
 
 def tflite(
@@ -133,6 +144,8 @@ def tflite(
     unit: Unit = None,
     streaming: bool | None = None,
     samples: int | None = None,
+    leads: int | None = None,
+    with_std: bool = False,
     overwrite: bool = False,
 ) -> Report:
     """Writes a TFLite file, after checking on LiteRT that it agrees with Keras.
@@ -146,6 +159,8 @@ def tflite(
         unit: of the calibration arrays, for a gyroscope.
         streaming: whether a live preset takes chunks and states, as it does by default, or a whole signal.
         samples: fixes the length of a call. It is free by default, but one frame for an int8 stream.
+        leads: fixes the number of leads, for a preset that takes them together. It is free by default.
+        with_std: whether to add the output `std`, for a preset whose card says `has_std`.
         overwrite: whether to replace an existing file.
 
     Returns:
@@ -158,7 +173,7 @@ def tflite(
         >>> print(dz.export.tflite("ecg_live", "ecg.tflite", "int8"))
     """
     file = free_file(path, overwrite)
-    exported = model_to_export(preset, streaming, streams_by_default=True)
+    exported = model_to_export(preset, streaming, streams_by_default=True, leads=leads, with_std=with_std)
     if samples is None and exported.streaming and precision == "int8":
         samples = exported.frame  # TFLite Micro runs no other kind of graph
     exported = replace(exported, samples=samples)

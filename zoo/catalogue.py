@@ -39,7 +39,7 @@ def presets() -> dict[str, Card]:
 
     Example:
         >>> dz.presets()["ecg"].rate_range
-        (100, 2000)
+        (50, 8000)
     """
     return {name: Card.read(SHIPPED / name / CARD_FILE) for name in _shipped_names()}
 

@@ -26,6 +26,8 @@ def check_shape(window: int, batch_size: int) -> None:
 
 def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
     """Converts a track and cuts it at its gaps. Its last signal is the target, if there is one."""
+    if card.lead_range:  # a lead that is missing altogether trains as a flat one, which cuts no other
+        track = np.where(np.isfinite(track).all(axis=0).any(axis=0), track, 0)
     levels = [measure_level(track[0], card, 1)] * len(track)
     if card.traits.zero_baseline:
         levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
@@ -45,12 +47,20 @@ def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
 
 
 def at_model_rate(segments: Sequence[Segment], card: Card) -> list[Stretch]:
-    """Converts every track for the model, and returns its stretches between gaps."""
-    return [
+    """Converts every track for the model, and returns its stretches between gaps.
+
+    Recordings with fewer simultaneous leads than others are filled up with flat ones.
+    """
+    stretches = [
         one
         for segment in segments
         for track in segment.tracks(card)
         for one in _stretches(track, segment.rate, card)
+    ]
+    most = max((stretch.shape[2] for stretch in stretches), default=0)
+    return [
+        np.pad(one, [(0, 0), (0, 0), (0, most - one.shape[2])]) if one.shape[2] < most else one
+        for one in stretches
     ]
 
 

@@ -89,6 +89,13 @@ class Flatbuffer:
     def cast(self, name: str, version: int, source: int, target: int) -> schema.OperatorT:
         return schema.OperatorT(self.operator_code(name, version), [source], [target])
 
+    def drop_output(self, name: str) -> None:
+        """Takes an output off the file, if it has that. Packing drops what only that output needed."""
+        signature = self.model.signatureDefs[0]
+        signature.outputs = [entry for entry in signature.outputs if entry.name.decode() != name]
+        self.outputs.pop(name, None)
+        self.graph.outputs = list(self.outputs.values())
+
     def _drop_unused(self) -> None:
         """Drops operators that feed no output, and then the tensors and buffers that nothing refers to."""
         graph, needed, kept = self.graph, set(self.graph.outputs), []

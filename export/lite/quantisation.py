@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike
 
-from denoisezoo.runtime.graph import INPUT, OUTPUT
+from denoisezoo.runtime.graph import INPUT, OUTPUT, STD
 
 from .flatbuffer import Flatbuffer
 
@@ -33,7 +33,8 @@ _FLOAT_LAYERS = re.compile(rb"(^|[/;])(front|back)_end")
 
 def _may_round(file: Flatbuffer, operator: schema.OperatorT) -> bool:
     result = operator.outputs[0]
-    return result != file.outputs[OUTPUT] and not _FLOAT_LAYERS.search(file.tensors[result].name or b"")
+    is_output = result in (file.outputs[OUTPUT], file.outputs.get(STD))
+    return not is_output and not _FLOAT_LAYERS.search(file.tensors[result].name or b"")
 
 
 def _is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:

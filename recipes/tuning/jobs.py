@@ -72,7 +72,7 @@ def _held_out_score(scorer: Scorer) -> Callable[[keras.Model], float]:
 
     @cache
     def graph(model: keras.Model) -> Callable[[Block], Block]:
-        @tf.function(input_signature=[tf.TensorSpec((None, card.channels))], autograph=False)
+        @tf.function(input_signature=[tf.TensorSpec((None, card.input_channels))], autograph=False)
         def run(window: tf.Tensor) -> tf.Tensor:
             # Where oneDNN is on, it can take a hundred times longer over a batch of one than of two.
             return model(tf.stack([window, window]), training=False)[0]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..card import Card
+from ..catalogue import presets
 from ..errors import InputError
 
 # An array with more columns than rows, and more than this many, is taken to have time on the wrong axis.
@@ -56,10 +57,30 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
         raise InputError(f"The signal has shape {array.shape}, but time must be axis 0. Pass signal.T.")
     if np.iscomplexobj(array) and not card.traits.is_complex:
         raise InputError(f"{card.name} takes real samples, not complex ones.")
+    check_columns(columns, card)
+    return array
+
+
+def check_columns(columns: int, card: Card) -> None:
+    """Refuses a number of columns that the preset does not take."""
+    if card.lead_range and not card.lead_range[0] <= columns <= card.lead_range[1]:
+        raise InputError(
+            f"{card.name} takes {card.lead_range[0]} to {card.lead_range[1]} simultaneous leads, and the "
+            f"signal has {columns}. Use the preset ecg, which cleans any number of leads one by one."
+        )
     if not card.traits.is_complex and card.channels not in (1, columns):
         order = " Pass the gyroscope's x, y, z, then the accelerometer's." * card.has_accelerometer
         raise InputError(f"{card.name} takes {card.channels} columns, and the signal has {columns}.{order}")
-    return array
+
+
+def check_has_std(card: Card) -> None:
+    """Refuses a preset that predicts no standard deviation, and names those that do."""
+    if not card.has_std:
+        names = " or ".join(name for name, other in presets().items() if other.has_std)
+        raise InputError(
+            f"{card.name} does not predict the standard deviation of its error. "
+            f"Only ECG presets with error bars do{f': use {names}' if names else ''}."
+        )
 
 
 def result_type(array: NDArray[Any]) -> np.dtype[Any]:

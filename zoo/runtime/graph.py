@@ -15,7 +15,7 @@ from ..card import TFLITE_FILE, damaged
 from ..catalogue import Preset, find_preset
 from ..system.quiet import silenced
 
-SIGNATURE, INPUT, OUTPUT = "serving_default", "noisy", "clean"
+SIGNATURE, INPUT, OUTPUT, STD = "serving_default", "noisy", "clean", "std"
 Tensors = Mapping[str, NDArray[np.float32]]
 _CACHED_GRAPHS = 4
 _announced = Event()
@@ -33,6 +33,7 @@ class Graph:
             _announced.set()
         self._idle = [self._new_runner()]
         self.input_shapes = {name: tuple(d["shape"]) for name, d in self._idle[0].get_input_details().items()}
+        self.has_std = STD in self._idle[0].get_output_details()
 
     def _new_runner(self) -> Any:
         return Interpreter(model_content=self.content, num_threads=1).get_signature_runner(SIGNATURE)
@@ -50,6 +51,11 @@ class Graph:
         """(samples, channels) to the same, for a graph without state."""
         return self.run({INPUT: np.ascontiguousarray(window[None])})[OUTPUT][0]
 
+    def with_std(self, window: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(samples, channels) to the clean channels and, beside them, their standard deviations."""
+        outputs = self.run({INPUT: np.ascontiguousarray(window[None])})
+        return np.concatenate([outputs[OUTPUT][0], outputs[STD][0]], axis=1)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.content,)  # interpreters cannot be pickled, and keep nothing between calls
 
@@ -66,6 +72,10 @@ def preset_graph(preset: Preset) -> Graph:
         status = (preset.folder / TFLITE_FILE).stat()
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     graph = _opened(preset.folder, preset.card.file_sha256.get(TFLITE_FILE), stamp)
-    if graph.input_shapes[INPUT][2] != preset.card.channels:
+    card = preset.card
+    # A file for any number of leads starts out with the fewest.
+    if graph.input_shapes[INPUT][2] != (card.lead_range[0] if card.lead_range else card.channels):
         raise damaged(preset.folder, "its card and its model differ in channels")
+    if graph.has_std != card.has_std:
+        raise damaged(preset.folder, "its card and its model differ in outputs")
     return graph

@@ -20,7 +20,7 @@ _BLOCK, _SAMPLES = 1 << 17, 20_000
 class Level:
     """The model sees `(signal - offset) * gain`."""
 
-    offset: float | NDArray[np.float64] = 0.0  # I and Q have one each
+    offset: float | NDArray[np.float64] = 0.0  # I and Q have one each, and so has each lead
     gain: float = 1.0
     keeps_offset: bool = False
 
@@ -74,16 +74,20 @@ def _chirp_level(track: NDArray[Any]) -> Level:
     return Level(centres if is_large else 0.0, gain, keeps_offset=True)
 
 
+def _offset_and_mad(values: NDArray[np.float64]) -> tuple[float, float]:
+    """Finds the offset to take off a lead, if it needs that, and its median absolute deviation."""
+    centre = float(np.median(values)) if len(values) else 0.0
+    deviations = np.abs(values[values != centre] - centre)
+    mad = float(np.median(deviations)) if len(deviations) else 0.0
+    return centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, mad
+
+
 def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
     """Finds the offset and gain for a track. They come from medians, so a spike does not move them."""
     if not card.traits.is_scale_free:
         return Level(gain=unit_scale)
     if card.traits.is_complex:
         return _chirp_level(track)
-    values = _finite_sample(track)
-    if not len(values):
-        return Level()
-    centre = float(np.median(values)) if card.traits.zero_baseline else 0.0
-    deviations = np.abs(values[values != centre] - centre)
-    mad = float(np.median(deviations)) if len(deviations) else 0.0
-    return Level(centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, _gain(mad))
+    # Leads share a gain, so that their sizes and relations reach the model. A flat lead has no say in it.
+    offsets, mads = np.transpose([_offset_and_mad(_finite_sample(lead)) for lead in track.T])
+    return Level(offsets, _gain(float(np.median(mads[mads > 0]))) if mads.any() else 1.0)

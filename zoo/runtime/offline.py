@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +11,9 @@ from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
 from ..errors import InputError
 from ..units import Unit, scale_to_model
-from .checks import checked_rate, checked_signal, result_type
+from .checks import check_has_std, checked_rate, checked_signal, result_type
 from .conversion import BLOCK, Block, from_model, to_model, tracks
+from .error_bars import splitting_off_std
 from .graph import preset_graph
 from .levels import measure_level
 from .streaming import Stream
@@ -39,11 +40,18 @@ def windowed_track(
     rate: float,
     unit_scale: float,
     threads: int,
+    std: NDArray[Any] | None = None,
 ) -> Iterator[NDArray[np.float64]]:
-    """Cleans one of `tracks` with a model that takes whole windows, and yields blocks at its own rate."""
-    level = measure_level(track, card, unit_scale)
-    clean = windowed(graph, to_model(track, level, rate, card), card, threads)
-    return from_model(clean, track, level, rate, card)
+    """Cleans one of `tracks` with a model that takes whole windows, and yields blocks at its own rate.
+
+    If `std` is given, `graph` puts standard deviations beside the clean channels. They are written into
+    `std`, which has the track's shape and is complete once the last block has been taken.
+    """
+    level, channels = measure_level(track, card, unit_scale), track.shape[1]
+    outputs = windowed(graph, to_model(track, level, rate, card), card, threads, channels)
+    if std is not None:
+        outputs = splitting_off_std(outputs, std, level, card.model_rate(rate) / rate)
+    return from_model(outputs, track, level, rate, card)
 
 
 def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -> None:
@@ -58,6 +66,7 @@ def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -
     clean += total / max(count, 1)
 
 
+@overload
 def denoise(
     signal: ArrayLike,
     preset: PresetName,
@@ -66,23 +75,53 @@ def denoise(
     unit: Unit = None,
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
-) -> NDArray[Any]:
+    return_std: Literal[False] = False,
+) -> NDArray[Any]: ...
+
+
+@overload
+def denoise(
+    signal: ArrayLike,
+    preset: PresetName,
+    sample_rate: float | None = None,
+    *,
+    unit: Unit = None,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    return_std: Literal[True],
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
+
+
+def denoise(
+    signal: ArrayLike,
+    preset: PresetName,
+    sample_rate: float | None = None,
+    *,
+    unit: Unit = None,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    return_std: bool = False,
+) -> NDArray[Any] | tuple[NDArray[Any], NDArray[Any]]:
     """Cleans a whole recording with a preset, without importing TensorFlow.
 
     Args:
         signal: (samples,) or (samples, channels). NaN and inf mark missing samples and come back as NaN.
+            For "ecg_leads" the columns are 2 to 16 simultaneous leads of one heart.
         preset: a name from `presets()`, or a folder written by `export.preset`.
         sample_rate: in Hz. It is required, and may be fractional.
         unit: for gyroscopes, if not rad/s: "deg/s", or the size of one count, such as "1/131 deg/s".
         threads: how many windows run at once. The default is one per core, up to four.
         progress: called as work proceeds, with the fraction of the job done since its last call.
+        return_std: whether to return `(clean, std)`, for a preset whose card says `has_std`.
 
     Returns:
         The clean signal, with the input's shape, rate and unit, and no delay. It is in single precision
-        for single-precision input, and in double for any other.
+        for single-precision input, and in double for any other. `std` is the predicted standard
+        deviation of its error, in the same shape and unit: positive, and NaN where the input is missing.
 
     Raises:
-        InputError: if the preset is unknown or damaged, or does not take this shape, rate or unit.
+        InputError: if the preset is unknown or damaged, or does not take this shape, rate or unit, or
+            has no standard deviation to return.
 
     Example:
         >>> clean = dz.denoise(noisy, "ecg", sample_rate=360)
@@ -91,18 +130,22 @@ def denoise(
     card = found.card
     noisy, rate = checked_signal(signal, card), checked_rate(sample_rate, card)
     unit_scale = scale_to_model(unit, card)
+    if return_std:
+        check_has_std(card)
     if threads is None:
         threads = min(usable_cores(), MOST_DEFAULT_THREADS)
     if not isinstance(threads, int) or threads < 1:
         raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
     clean = np.empty(noisy.shape, result_type(noisy))
     graph = preset_graph(found)
-    parts = list(zip(tracks(noisy, card), tracks(clean, card), strict=True))
-    for source, target in parts:
+    std = np.empty_like(clean) if return_std else None
+    model, sources = graph.with_std if return_std else graph, tracks(noisy, card)
+    deviations = [None] * len(sources) if std is None else tracks(std, card)
+    for source, target, deviation in zip(sources, tracks(clean, card), deviations, strict=True):
         if card.is_live:
             blocks = _streamed(source, Stream(found, rate, unit))
         else:
-            blocks = windowed_track(source, graph, card, rate, unit_scale, threads)
+            blocks = windowed_track(source, model, card, rate, unit_scale, threads, deviation)
         start = 0
         for block in blocks:
             span = slice(start, start := start + len(block))
@@ -111,8 +154,12 @@ def denoise(
                 given = source[span, GYRO_AXES:]
                 target[span, GYRO_AXES:] = np.where(np.isfinite(given), given, np.nan)
             if progress:
-                progress(len(block) / len(source) / len(parts))
+                progress(len(block) / len(source) / len(sources))
         if card.keeps_mean and not card.is_live:
             for before, after in zip(source.T, target.T, strict=True):
                 _restore_mean(before, after, unit_scale)
-    return clean
+    if std is None:
+        return clean
+    for start in range(0, len(std), BLOCK):
+        std[start : start + BLOCK][~np.isfinite(noisy[start : start + BLOCK])] = np.nan
+    return clean, std

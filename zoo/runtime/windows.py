@@ -11,6 +11,8 @@ from ..card import Card
 from .conversion import Block
 
 SHORTEST_HOP = 1 << 12  # the kept part of a window
+# Many leads get a shorter window, of about this many samples in all, which bounds the model's memory.
+MOST_LEAD_SAMPLES, FEWEST_CONTEXTS = 1 << 20, 4
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:
@@ -28,12 +30,15 @@ def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block
 
 
 def windowed(
-    model: Callable[[Block], Block], blocks: Iterable[Block], card: Card, threads: int
+    model: Callable[[Block], Block], blocks: Iterable[Block], card: Card, threads: int, leads: int = 1
 ) -> Iterator[Block]:
     """Runs `model` over the joined blocks. Each window has its full context, so joins leave no trace."""
+    wanted = card.contexts_per_window * card.context
+    if card.lead_range:
+        wanted = min(wanted, max(MOST_LEAD_SAMPLES // leads, FEWEST_CONTEXTS * card.context))
     margin, hop = (
         math.ceil(samples / card.alignment) * card.alignment
-        for samples in (card.context, max(SHORTEST_HOP, card.contexts_per_window * card.context))
+        for samples in (card.context, max(SHORTEST_HOP, wanted))
     )
 
     def run(window: Block, kept: slice) -> Block:
