@@ -20,6 +20,7 @@ from .source import Gap, Replaced, SourceFile
 Progress = Callable[[float], None]
 # Takes a piece, (samples, columns), and the fraction of the recording that it is. Returns arrays like it.
 Step = Callable[[NDArray[Any], float], Sequence[NDArray[Any]]]
+Sink = Callable[[slice, NDArray[Any]], None]  # takes some rows, and their values
 
 
 def _advance(progress: Progress, fraction: float, done: float) -> None:
@@ -202,19 +203,28 @@ class Recording:
                 yield slice(start + edges[0], start + edges[1]), slice(start + edges[2], start + edges[3])
 
     def _mapped(
-        self, card: Card, step: Step, parts: Iterable[tuple[slice, slice]], outputs: int = 1
+        self,
+        card: Card,
+        step: Step,
+        parts: Iterable[tuple[slice, slice]],
+        outputs: int = 1,
+        sink: Sink | None = None,
     ) -> list["Recording"]:
-        """Runs `step` on the rows of each of `parts`, and joins the kept rows of each of its outputs."""
+        """Runs `step` on the rows of each of `parts`, and joins the kept rows of each of its outputs.
+
+        With a `sink`, `step` has one more output, which goes there piece by piece and is not kept.
+        """
         scales, tables = self._scales(card), [empty_like(self.samples) for _ in range(outputs)]
         for rows, kept in parts:
             slots, grid = self._on_grid(rows, scales)
             inner = slice(kept.start - rows.start, kept.stop - rows.start)
             missing = ~np.isfinite(grid[slots][inner] if self.slots is None else self.samples[kept])
             results = step(grid, (kept.stop - kept.start) / len(self.samples))
-            for table, result in zip(tables, results, strict=True):
+            sinks = [table.__setitem__ for table in tables] + ([sink] if sink else [])
+            for put, result in zip(sinks, results, strict=True):
                 result = result[slots][inner] / scales
                 result[missing] = np.nan
-                table[kept] = result
+                put(kept, result)
         if card.has_accelerometer:
             tables[0].T[GYRO_AXES:] = self.samples.T[GYRO_AXES:]
         return [replace(self, signal=cast(Any, table)) for table in tables]
@@ -235,6 +245,7 @@ class Recording:
         preset: PresetName,
         *,
         return_std: Literal[False] = False,
+        on_std: Sink | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> "Recording": ...
@@ -245,6 +256,7 @@ class Recording:
         preset: PresetName,
         *,
         return_std: Literal[True],
+        on_std: Sink | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> tuple["Recording", "Recording"]: ...
@@ -254,6 +266,7 @@ class Recording:
         preset: PresetName,
         *,
         return_std: bool = False,
+        on_std: Sink | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> "Recording | tuple[Recording, Recording]":
@@ -261,6 +274,7 @@ class Recording:
 
         Args:
             preset, return_std, threads, progress: as for `dz.denoise`.
+            on_std: called with each piece's rows and their standard deviations, which need not then be kept.
 
         Returns:
             A recording with the clean samples, in the same shape and units. With `return_std`, also one with
@@ -273,7 +287,8 @@ class Recording:
 
         card = find_preset(preset).card
         self.check(card)
-        options: dict[str, Any] = {"threads": threads} | ({"return_std": True} if return_std else {})
+        stds = return_std + bool(on_std)
+        options: dict[str, Any] = {"threads": threads} | ({"return_std": True} if stds else {})
         # One track at a time, since a stretch may have fewer rows than there are leads.
         groups = card.column_groups(len(self.columns))
 
@@ -282,9 +297,10 @@ class Recording:
             found = [
                 denoise(noisy[:, g], preset, self.sample_rate, progress=advance, **options) for g in groups
             ]
-            return [np.hstack(parts) for parts in (zip(*found, strict=True) if return_std else [found])]
+            clean, *std = (np.hstack(parts) for parts in (zip(*found, strict=True) if stds else [found]))
+            return [clean, *std * stds]
 
-        clean, *std = self._mapped(card, cleaned, self._pieces(card), 1 + return_std)
+        clean, *std = self._mapped(card, cleaned, self._pieces(card), 1 + return_std, on_std)
         return (clean, std[0].without_source()) if return_std else clean
 
 
