@@ -58,6 +58,11 @@ def shared_samples():
 
 
 @pytest.fixture(scope="session")
+def shared_more_samples():
+    return _shared("more_samples")
+
+
+@pytest.fixture(scope="session")
 def workspace(shared_data, tmp_path_factory):
     from denoisezoo.recipes.recipe import Workspace
 

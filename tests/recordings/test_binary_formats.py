@@ -173,7 +173,7 @@ def test_wav_keeps_its_type_and_chunks_unless_it_would_clip(subtype, gain, tmp_p
         "FLOAT" if is_widened else subtype,
         is_widened,
     )
-    assert is_widened or (tmp_path / "new.wav").read_bytes().endswith(b"mine")
+    assert (tmp_path / "new.wav").read_bytes().endswith(b"mine")
 
 
 @pytest.mark.parametrize("shape", [(N,), (N, 1), (1, N), (2, N // 2)])
@@ -224,7 +224,23 @@ def test_sigmf_keeps_its_metadata_and_type_unless_it_would_clip(datatype, stored
     assert new.get_global_field("core:datatype") == ("cf32_le" if gain == 4 and scale > 1 else datatype)
 
 
-@pytest.mark.parametrize("name", ["a.edf", "a.wav", "a.npy", "a.mat", "a.hea", "a.sigmf-meta", "a.sigmf"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a.edf",
+        "a.wav",
+        "a.npy",
+        "a.mat",
+        "a.hea",
+        "a.sigmf-meta",
+        "a.sigmf",
+        "a.flac",
+        "a.dcm",
+        "a.acq",
+        "a.ulg",
+        "a.xlsx",
+    ],
+)
 def test_a_damaged_file_gets_one_error_that_does_not_quote_it(name, tmp_path):
     (tmp_path / name).write_text("Zed Quux " * 100)
     with pytest.raises(dz.InputError, match="cannot be read as") as error:

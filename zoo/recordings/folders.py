@@ -2,26 +2,59 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError
 from . import formats
+from .formats.wfdb_files import Header
 
 # The text files that come with a published dataset.
 _PAPERWORK = re.compile(r"readme|licen[cs]e|notice|change(s|log)|(sha\d+|md5)sums", re.IGNORECASE)
 
 
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `Path.resolve` raises on a link to itself
+
+
+def _files_under(root: Path, skipped: Sequence[Path]) -> Iterator[Path]:
+    """Yields the files that are not hidden. Linked folders come last, so a folder goes by its own name."""
+    real_root, tops, seen = _real(root), [root], set[Path]()
+    skipped = [folder for folder in skipped if not real_root.is_relative_to(folder)]
+    for top in tops:
+        for parent, folders, files in os.walk(top):
+            real = _real(Path(parent))
+            # A link to a folder above the root is a loop, and would bring in the root's neighbours.
+            if real in seen or real in real_root.parents or any(map(real.is_relative_to, skipped)):
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if name[0] != ".")
+            tops += filter(Path.is_symlink, (Path(parent, name) for name in folders))
+            yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
+
+
 def recordings_in(folder: Path, skipped: Sequence[Path]) -> tuple[list[Path], int]:
-    """Returns the main files of the recordings under a folder, and how many files belong to none."""
-    found, others = [], 0
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in skipped)
-        for path in (Path(parent, name) for name in sorted(files) if name[0] != "."):
-            if not formats.header_beside(path):
-                is_recording = path.suffix.lower() in formats.MODULES and not _PAPERWORK.fullmatch(path.stem)
-                found += [path] * is_recording
-                others += not is_recording
-    if not found:
+    """Returns the main file of each recording under a folder, once, and how many files belong to none."""
+    files = list(_files_under(folder, skipped))
+    parts: set[Path] = set()  # the segments and signal files of WFDB records
+    for header in (path for path in files if path.suffix.lower() == ".hea"):
+        with suppress(OSError, ValueError):  # reading the record will say what is wrong
+            parts |= set(map(_real, Header.read(header).parts())) - {_real(header)}
+    chosen, others = dict[Path, Path](), 0
+    for path in sorted(files, key=Path.is_symlink):
+        if _real(path) in parts or formats.header_beside(path):
+            continue
+        # Excel keeps a "~$" file beside a workbook that is open.
+        if (
+            path.suffix.lower() in formats.MODULES
+            and not _PAPERWORK.fullmatch(path.stem)
+            and path.name[:2] != "~$"
+        ):
+            chosen.setdefault(_real(path), path)
+        else:
+            others += 1
+    if not chosen:
         raise InputError(f"{folder} holds no recordings. They end in {', '.join(formats.MODULES)}.")
-    return found, others
+    return list(filter(set(chosen.values()).__contains__, files)), others

@@ -1,5 +1,6 @@
 """Reads a file into a `Recording`: its format, columns, rate and unit."""
 
+import errno
 import math
 import os
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ def load_source(path: str | os.PathLike[str]) -> SourceFile:
     except (InputError, PermissionError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise
         # Libraries raise anything on a damaged file, and may quote its header, where a patient's name can be.
         raise InputError(
             f"{file} cannot be read as {module.NAME} ({type(error).__name__}). "
@@ -133,7 +136,7 @@ def read(
     unit: Unit = None,
     columns: Wanted | None = None,
 ) -> Recording:
-    """Reads a recording from a text table or a WFDB, EDF, WAV, .npy, .mat or SigMF file.
+    """Reads a recording from a text table, or a file in any other format that docs/formats.md lists.
 
     Args:
         path: the file, or the name of a WFDB record.

@@ -47,10 +47,10 @@ class PackedColumn(LazyColumn):
 
     RUN = 1 << 13
 
-    def __init__(self, length: int, bits: int, step: float | None = None) -> None:
+    def __init__(self, length: int, bits: int, step: float = 0.0) -> None:
         super().__init__(length, bits)
         self._codes = np.empty(length, np.uint16 if bits <= 16 else np.uint32)
-        self._missing, self._step = int(np.iinfo(self._codes.dtype).max), step or 0.0
+        self._missing, self.step = int(np.iinfo(self._codes.dtype).max), step
         self._starts = [0]
         self._scales: list[tuple[float, float]] = []  # each run's lowest value and step
 
@@ -61,7 +61,7 @@ class PackedColumn(LazyColumn):
             known = np.isfinite(run)
             finite = run if known.all() else run[known]
             low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-            step = max(self._step, (high - low) / (self._missing - 1)) or 1.0
+            step = max(self.step, (high - low) / (self._missing - 1)) or 1.0
             self._starts.append(stop := rows.start + at + len(run))
             self._codes[stop - len(run) : stop] = np.where(known, np.rint((run - low) / step), self._missing)
             self._scales.append((low, step))

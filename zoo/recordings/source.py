@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from .samples import Samples
 
 
@@ -49,6 +50,19 @@ class Column:
 
 Replaced = Mapping[int, Any]  # new `Samples`, by position. They are lazy only where the old ones are
 Notes = list[str]  # what a user should know of how a file was written
+
+
+def cut_short(path: Path, claimed: int, held: int, what: str = "samples") -> InputError:
+    return InputError(
+        f"{path} is cut short, or its header is wrong: it claims a length of {claimed:,} {what}, "
+        f"and the file holds {held:,}. Copy it again, or correct the header."
+    )
+
+
+def gaps_by_length(columns: Sequence[tuple[int, Sequence[Gap]]], rows: int) -> list[Gap]:
+    """Returns the gaps of the columns that have so many rows, given each column's length and gaps."""
+    found = {gap.row: gap for length, gaps in columns if length == rows for gap in gaps if 0 < gap.row < rows}
+    return [found[row] for row in sorted(found)]
 
 
 def _no_gaps(rows: int) -> list[Gap]:

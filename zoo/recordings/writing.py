@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..system.atomic import staged
 from . import formats
+from .formats.wfdb_files import annotation_files
 from .recording import Recording
 from .source import Notes
 
@@ -31,7 +32,9 @@ def _left_behind(recording: Recording, path: Path) -> Notes:
     notes = []
     if recording.source:
         notes.append("In another format, only the chosen columns are kept, without header or annotations.")
-    if (recording.gaps or recording.lost_samples) and formats.module_name(path) != formats.MODULES[".csv"]:
+    module = formats.module_name(path)
+    has_gaps = recording.lost_samples or (recording.gaps and module != formats.MODULES[".sigmf"])
+    if has_gaps and module != formats.MODULES[".csv"]:
         notes.append("This format has no timestamps, so the rows on either side of a gap now adjoin.")
     return notes
 
@@ -49,11 +52,13 @@ def write(
     In the format that a recording was read from, everything but its chosen columns stays as it was.
 
     Args:
-        path: its ending names the format: .csv, .tsv, .txt, .hea, .edf, .bdf, .wav, .npy or .sigmf-meta.
+        path: its ending names the format: .csv, .tsv, .txt, .hea, .edf, .bdf, .wav, .flac, .npy,
+            .sigmf-meta, .sigmf, or for raw I/Q, .cf32, .cfile, .cs16, .cs8 or .cu8.
         recording: from `dz.read`, or an array, (samples,) or (samples, columns).
         sample_rate: an array's, in Hz.
         unit: an array's, such as "mV".
-        overwrite: whether to replace an existing file.
+        overwrite: whether to replace an existing file. The new one gets its permissions, and an earlier
+            WFDB record's annotation files go with that record.
 
     Returns:
         Sentences on anything that had to change, such as a wider sample format. Usually none.
@@ -70,7 +75,8 @@ def write(
         raise InputError("A recording brings its own rate and unit. To set them, pass them to dz.read.")
     source = recording.source
     target = formats.output_file(Path(path).expanduser(), source.path if source else None)
-    with staged(target, overwrite) as new:
+    is_record = target.suffix.lower() == ".hea" and target.is_file()
+    with staged(target, overwrite, annotation_files(target.resolve()) if is_record else ()) as new:
         if source and source.save and formats.are_alike(source.path, target):
             return source.save(new, recording.changed_columns())
         return formats.module_for(target).create(new, recording) + _left_behind(recording, target)

@@ -3,6 +3,8 @@
 Each has `load(path) -> SourceFile`, and unless it is read only, `create(path, recording) -> Notes`.
 """
 
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -15,15 +17,23 @@ MODULES = {
     ".edf": "edf",
     ".bdf": "edf",
     ".wav": "wav",
+    ".flac": "flac",
     ".npy": "npy",
-    ".mat": "mat",
     ".sigmf-meta": "sigmf_recording",
     ".sigmf": "sigmf_recording",
+    **dict.fromkeys((".cf32", ".cfile", ".cs16", ".cs8", ".cu8"), "raw_iq"),
+    ".mat": "mat",
+    ".dcm": "dicom",
+    ".acq": "acqknowledge",
+    ".ulg": "ulog",
+    ".xlsx": "xlsx",
 }
-READ_ONLY = {".mat": ".csv"}  # and what such files are written as by default
+# And what such files are written as by default.
+READ_ONLY = dict.fromkeys((".mat", ".dcm", ".acq", ".ulg", ".xlsx"), ".csv")
 # Any other file is tried as text, but these would only fail in some obscure way.
-FOREIGN = (".xls", ".xlsx", ".ods", ".json", ".xml", ".pdf", ".zip", ".gz", ".npz", ".h5", ".parquet", ".png")
+FOREIGN = (".xls", ".ods", ".json", ".xml", ".pdf", ".zip", ".gz", ".npz", ".h5", ".parquet", ".png")
 WRITABLE = ", ".join(suffix for suffix in MODULES if suffix not in (*READ_ONLY, ".log", ".dat", ".asc"))
+_CONTROL_CODE = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def header_beside(path: Path) -> Path | None:
@@ -37,16 +47,38 @@ def header_beside(path: Path) -> Path | None:
     return next(filter(Path.is_file, headers), None)
 
 
+def not_read(path: Path) -> InputError:
+    hint = (
+        "If it is WFDB data, put its .hea beside it" if path.suffix.lower() == ".dat" else "Export it as one"
+    )
+    return InputError(
+        f"{path} is in a format that is not read. The formats that are read are text tables, "
+        f"{', '.join(suffix for suffix in MODULES if MODULES[suffix] != MODULES['.txt'])}. {hint}."
+    )
+
+
+def _is_binary(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1 << 14)
+    if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and start.count(b"\n\0") + start.count(b"\0\n"):
+        return False
+    # UTF-16 has NULs, and a serial log may start with some noise. A tenth of random bytes are control codes.
+    start = start.replace(b"\0", b"")
+    return not start or len(_CONTROL_CODE.findall(start)) > max(len(start) / 25, 16)
+
+
 def main_file(path: Path) -> Path:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name one recording in it.")
     if path.suffix.lower() in FOREIGN:
-        raise InputError(f"{path} is not in a format that is read here. Unpack it, or export it as CSV.")
+        raise not_read(path)
     path = header_beside(path) or path
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Export it again.")
+    if module_name(path) == MODULES[".txt"] and _is_binary(path):
+        raise not_read(path)
     return path
 
 
@@ -59,6 +91,8 @@ def module_for(path: Path) -> ModuleType:
 
 
 def are_alike(one: Path, other: Path) -> bool:
+    if (one.suffix.lower(), other.suffix.lower()) == (".xlsx", ".csv"):  # a sheet is read as that text
+        return True
     # BDF is EDF with wider samples: one module, but two formats.
     return len({(module_name(path), path.suffix.lower() == ".bdf") for path in (one, other)}) == 1
 

@@ -1,16 +1,19 @@
 """NumPy's .npy files, and arrays in general."""
 
+import math
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from ...errors import InputError
 from .. import names
 from ..recording import Recording
-from ..source import Column, Notes, Replaced, SourceFile
+from ..source import Column, Notes, Replaced, SourceFile, cut_short
 from .sample_encoding import fitted
 
 NAME = "a NumPy array of numbers"
@@ -30,6 +33,24 @@ def _parts(array: NDArray[Any], path: Path) -> list[NDArray[Any]]:
     if array.dtype.names:
         return [array[name].reshape(len(array)) for name in array.dtype.names]
     return list(time_first(array, path).T)
+
+
+def _write(path: Path, array: NDArray[Any]) -> Notes:
+    with path.open("wb") as file:
+        # Given the file itself, NumPy writes from C, and does not say why a write fails.
+        np.save(SimpleNamespace(write=file.write), array)
+    return []
+
+
+def _check_length(path: Path) -> None:
+    """Refuses a header that claims more than the file holds, which NumPy would try to make room for."""
+    with path.open("rb") as file:
+        is_first = npy_format.read_magic(file) == (1, 0)
+        read_header = npy_format.read_array_header_1_0 if is_first else npy_format.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        held = (path.stat().st_size - file.tell()) // max(dtype.itemsize, 1)
+    if math.prod(shape) > held and not dtype.hasobject:
+        raise cut_short(path, math.prod(shape), held)
 
 
 def _save(array: NDArray[Any], source: Path, path: Path, replaced: Replaced) -> Notes:
@@ -53,12 +74,11 @@ def _save(array: NDArray[Any], source: Path, path: Path, replaced: Replaced) -> 
                 raise InputError(f"The new samples do not fit {source}'s {wider}. Write .csv instead.")
             values = np.round(fit)
         parts[position][:] = values
-    with path.open("wb") as file:
-        np.save(file, result)
-    return []
+    return _write(path, result)
 
 
 def load(path: Path) -> SourceFile:
+    _check_length(path)
     array = np.load(path, allow_pickle=False)
     if not array.size or (not array.dtype.names and array.dtype.kind not in "iufc"):
         raise InputError(f"{path} holds no numbers: its type is {array.dtype} and its shape {array.shape}.")
@@ -74,6 +94,4 @@ def load(path: Path) -> SourceFile:
 
 
 def create(path: Path, recording: Recording) -> Notes:
-    with path.open("wb") as file:  # given a name, NumPy would turn "a.NPY" into "a.NPY.npy"
-        np.save(file, recording.signal[:, 0] if len(recording.columns) == 1 else recording.signal)
-    return []
+    return _write(path, recording.signal[:, 0] if len(recording.columns) == 1 else recording.signal)

@@ -1,132 +1,129 @@
 """PhysioNet's WFDB records: a .hea header, its signal files, and annotation files beside them."""
 
-import glob
 import re
 import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import wfdb
-from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...units import known_unit
-from .. import formats, names
+from .. import names, samples
 from ..recording import Recording
-from ..source import Column, Notes, Replaced, SourceFile
-from .sample_encoding import real_columns
+from ..source import Column, Notes, Replaced, SourceFile, cut_short
+from .sample_encoding import real_samples
+from .wfdb_files import HEADER_TEXT, Header, annotation_files
+from .wfdb_writing import BITS, FLAC_SUBTYPES, Signal, write_record
 
 NAME = "a WFDB record"
-# The formats that wfdb can write, and their bits. A format's lowest value marks a missing sample.
-BITS = {"80": 8, "212": 12, "16": 16, "24": 24, "32": 32, "508": 8, "516": 16, "524": 24}
-MOST_FLAC_SIGNALS = 8
-HEADER_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape"}
+STORED_BITS = BITS | {"8": 8, "61": 16, "160": 16, "310": 32 / 3, "311": 32 / 3}
+READ_AT_ONCE = 1 << 20  # samples
+MOST_UNRECORDED = 1 << 31  # samples in null segments, which take memory though they take no room on disk
 
 
-@dataclass
-class Signal:
-    name: str
-    unit: str
-    values: NDArray[np.float64]
-    gain: float | None = None  # counts per unit. None: whatever fills 16 bits
-    baseline: int = 0
-    per_frame: int = 1
-    resolution: int = 0
-    zero: int = 0
+def _frames_in(part: Path, signals: list[Any]) -> int:
+    """Returns how many frames of these signals a signal file holds."""
+    form, per_frame = signals[0].format, [signal.samples_per_frame or 1 for signal in signals]
+    if form in FLAC_SUBTYPES:
+        import soundfile
 
-    def counts(self) -> NDArray[np.float64]:
-        self.gain = self.gain or float(f"{32_000 / (np.nanmax(np.abs(self.values), initial=0) or 1):.3g}")
-        return np.round(self.values * self.gain + self.baseline)
+        return int(soundfile.info(part).frames // per_frame[0])
+    size = max(part.stat().st_size - (signals[0].byte_offset or 0), 0)
+    return int(8 * size / STORED_BITS[form] + 1e-3) // sum(per_frame)
 
 
-def _header_lines(path: Path) -> tuple[list[list[str]], list[str]]:
-    """Returns the fields of each line of a header, and its comment lines."""
-    lines = [line.strip("\ufeff \t") for line in path.read_text(**HEADER_TEXT).splitlines()]
-    fields = [line.split(maxsplit=8) for line in lines if line and not line.startswith("#")]
-    return fields, [line for line in lines if line.startswith("#")]
+def _link_for_wfdb(path: Path, folder: Path, name: str, is_segment: bool = False) -> int:
+    """Lays a record out in `folder` as wfdb reads it right, and returns its length in frames, once checked.
 
-
-def _copy_for_wfdb(header: Path, folder: Path, name: str, is_segment: bool = False) -> None:
-    """Copies a record in a form that wfdb reads right. It fails on odd dates and paths, and drops a "µ"."""
-    if not header.is_file():
-        raise InputError(f"The segment {header} is missing. Copy the whole record.")
-    (first, *lines), _ = _header_lines(header)
-    segments = first[0].partition("/")[2]
-    if segments and is_segment:
+    wfdb fails on odd dates and on folders in names, and drops a "µ".
+    """
+    if not path.is_file():
+        raise InputError(f"The segment {path} is missing. Copy the whole record.")
+    header = Header.read(path)
+    if header.has_segments and is_segment:
         raise ValueError("a segment has segments")
-    for fields in lines:
-        if fields[0] == "~":
-            continue
-        part = header.with_name(fields[0])
-        fields[0] = f"f{fields[0].encode(**HEADER_TEXT).hex()}"
-        if segments:
-            _copy_for_wfdb(part.with_name(f"{part.name}.hea"), folder, fields[0], is_segment=True)
-        elif not part.is_file():
-            raise InputError(f"{header} needs {part.name} beside it. Copy the whole record.")
-        elif not (folder / fields[0]).exists():
-            shutil.copyfile(part, folder / fields[0])
-    text = "\n".join(map(" ".join, [[f"{name}/{segments}".rstrip("/"), *first[1:4]], *lines]))
+    lines, held = [], 0
+    for given, *fields in header.lines:
+        part, link = header.part(given), given if given == "~" else f"f{given.encode(**HEADER_TEXT).hex()}"
+        lines.append([link, *fields])
+        if header.has_segments:
+            length = int(fields[0])
+            held += (
+                length if given == "~" else min(length, _link_for_wfdb(part, folder, link, is_segment=True))
+            )
+        elif given != "~" and not (folder / link).exists():
+            if not part.is_file():
+                raise InputError(f"{path} needs {part.name} beside it. Copy the whole record.")
+            try:
+                (folder / link).symlink_to(part.resolve())
+            except OSError:  # Windows allows links only to some users
+                shutil.copyfile(part, folder / link)
+    claimed = int(header.first[3]) if len(header.first) > 3 else 0  # 0: not stated
+    first = [f"{name}/{len(lines)}" if header.has_segments else name, *header.first[1:3]]
+    if len(first) == 3 and (claimed or held or is_segment):
+        first.append(str(claimed or held))
+    text = "\n".join(map(" ".join, [first, *lines]))
     (folder / f"{name}.hea").write_text(re.sub("[µμ\udcb5]", "u", text) + "\n", **HEADER_TEXT)
-
-
-def _format_for(counts: list[NDArray[np.float64]], signals: list[Signal], wanted: str) -> str:
-    largest = max(np.nanmax(np.abs(column), initial=0) for column in counts)
-    suits_flac = len(signals) <= MOST_FLAC_SIGNALS and len({s.per_frame for s in signals}) == 1
-    for name in (wanted, "16", "24", "32"):
-        if name in BITS and largest < 2 ** (BITS[name] - 1) and (int(name) < 500 or suits_flac):
-            return name
-    raise InputError("The samples do not fit WFDB's widest format. Write .csv or .npy instead.")
-
-
-def _write(path: Path, signals: list[Signal], wanted: str, timing: list[str], comments: list[str]) -> str:
-    """Writes a record, and returns the format used. The header is ours, as wfdb refuses repeated names."""
-    if not re.fullmatch(r"[-\w]+", path.stem, re.ASCII):
-        raise InputError(f"A WFDB record's name has only letters, digits, - and _. Rename {path.name}.")
-    counts = [signal.counts() for signal in signals]
-    used = _format_for(counts, signals, wanted)
-    stored = [np.where(np.isfinite(c), c, -(2 ** (BITS[used] - 1))).astype(np.int64) for c in counts]
-    data, count = f"{path.stem}.dat", len(signals)
-    lines = [" ".join([path.stem, str(count), *timing])]
-    for signal, column in zip(signals, stored, strict=True):
-        form = used + (f"x{signal.per_frame}" if signal.per_frame > 1 else "")
-        scale = f"{signal.gain}({signal.baseline})/{signal.unit}"
-        checksum = (int(column.sum()) + 2**15) % 2**16 - 2**15
-        numbers = f"{signal.resolution or BITS[used]} {signal.zero} {column[0]} {checksum} 0"
-        lines.append(f"{data} {form} {scale} {numbers} {signal.name}".strip())
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        wfdb.write_signals(
-            Path(folder, "record"),
-            [np.ma.array(column, mask=~np.isfinite(c)) for column, c in zip(stored, counts, strict=True)],
-            kind="digital",
-            formats=used,
-            samples_per_frame=[signal.per_frame for signal in signals],
-            # The rest only fills wfdb's own header, which is dropped.
-            fs=1,
-            channel_names=[f"s{number}" for number in range(count)],
-            units=["NU"] * count,
-            adc_gain=[1.0] * count,
-            baseline=[0] * count,
+    if header.has_segments:
+        unrecorded = sum(int(length) for link, length in lines if link == "~") * int(header.first[1])
+        if unrecorded > MOST_UNRECORDED:
+            raise InputError(
+                f"{path} claims a length of {unrecorded:,} samples for its null segments, and the limit is "
+                f"{MOST_UNRECORDED:,}. Clean its segments one by one."
+            )
+    else:
+        signals = wfdb.read_header(folder / name).signals
+        files = {signal.file_name for signal in signals} - {"~"}
+        held = min(
+            (_frames_in(folder / f, [s for s in signals if s.file_name == f]) for f in files), default=0
         )
-        Path(folder, "record.dat").replace(path.with_name(data))
-    path.write_text("\n".join([*lines, *comments, ""]), **HEADER_TEXT)
-    return used
+    if claimed > held:
+        raise cut_short(path, claimed, held)
+    return claimed or held
 
 
-def annotation_files(header: Path) -> list[Path]:
-    """Finds a record's annotation files. They may have any suffix, but always end in two zero bytes."""
-    taken = {fields[0] for fields in _header_lines(header)[0]}
-    beside = header.parent.glob(f"{glob.escape(header.stem)}.*")
-    return [
-        path
-        for path in sorted(beside)
-        if path.stem == header.stem and path.name not in taken and path.is_file()
-        if path.suffix.lower() not in (*formats.MODULES, *formats.FOREIGN, ".sigmf-data")
-        if path.read_bytes().endswith(b"\0\0")
+def _signals(record: Path, frames: int) -> tuple[list[Signal], float, str]:
+    """Reads a record a block at a time. Returns its signals, its frame rate and its first signal's format."""
+    start = wfdb.read_record(record, layout="expanded", stop=1)
+    forms, per_frame = (
+        [channel.storage.format for channel in start.metadata.channels],
+        start.signals.samples_per_frame,
+    )
+    is_long = frames * sum(per_frame) > samples.MOST_AS_FLOATS
+    stores: list[Any] = [
+        samples.PackedColumn(frames * count, BITS.get(form, 16)) if is_long else np.empty(frames * count)
+        for form, count in zip(forms, per_frame, strict=True)
     ]
+    # Segments may differ in these, and one that lacks a signal says nothing of it.
+    seen: list[list[Any]] = [[] for _ in stores]
+    # Format 8 holds differences, so it is read from its start.
+    for rows in samples.spans(frames, frames if "8" in forms else READ_AT_ONCE // sum(per_frame) + 1):
+        block = wfdb.read_record(record, layout="expanded", start=rows.start, stop=rows.stop)
+        for index, (channel, values) in enumerate(
+            zip(block.metadata.channels, block.signals.values, strict=True)
+        ):
+            if is_long:
+                stores[index].step = 1 / abs(channel.logical.adc_gain or np.inf)
+            stores[index][rows.start * per_frame[index] : rows.stop * per_frame[index]] = values
+            seen[index] += [channel] * bool(np.isfinite(values).any())
+    signals = []
+    for store, count, found, channel in zip(stores, per_frame, seen, start.metadata.channels, strict=True):
+        about, storage = (found or [channel])[0].logical, (found or [channel])[0].storage
+        is_one_scale = all(other.logical == about for other in found)
+        gain, baseline = (about.adc_gain or 0, about.baseline or 0) if is_one_scale else (0, 0)
+        unit = about.units if all(other.logical.units == about.units for other in found) else None
+        scale = gain, baseline if gain else 0, count, storage.adc_res or 0, storage.adc_zero or 0
+        signals.append(Signal(about.name or "", unit or "NU", store, *scale))
+    return (
+        signals,
+        start.metadata.fs,
+        next((found[0].storage.format for found in seen if found), None) or "16",
+    )
 
 
 def _is_standard_start(fields: list[str]) -> bool:
@@ -144,36 +141,43 @@ def _save(
     path: Path,
     new: Replaced,
 ) -> Notes:
-    signals = [replace(s, values=new.get(position, s.values)) for position, s in enumerate(signals)]
-    used = _write(path, signals, form, timing, comments)
+    signals = [replace(s, samples=new.get(position, s.samples)) for position, s in enumerate(signals)]
+    used = write_record(path, signals, form, timing, comments)
     for suffix, content in annotations.items():
         path.with_suffix(suffix).write_bytes(content)
     return [f"The samples are written in format {used}, not {form}."] if used != form else []
 
 
 def load(path: Path) -> SourceFile:
+    header = Header.read(path)
+    if header.lines and not header.parts() and not header.has_segments:
+        raise InputError(
+            f"{path} is the layout header of a record with segments, and has no samples. "
+            "Name the record's own header, which lists the segments."
+        )
     with tempfile.TemporaryDirectory() as folder:
-        _copy_for_wfdb(path, Path(folder), "record")
-        record = wfdb.read_record(Path(folder, "record"), layout="expanded")
-    metadata, signals, columns = record.metadata, [], []
-    for number, (channel, values, per_frame) in enumerate(
-        zip(metadata.channels, record.signals.values, record.signals.samples_per_frame, strict=True), 1
-    ):
-        about, storage = channel.logical, channel.storage
-        scale = about.adc_gain, about.baseline or 0, per_frame, storage.adc_res, storage.adc_zero or 0
-        signals.append(signal := Signal(about.name or "", about.units or "NU", values, *scale))
-        label, rate = names.plain(signal.name) or f"signal {number}", float(metadata.fs * per_frame)
-        unit = None if signal.unit == "NU" else known_unit(signal.unit) or signal.unit
-        columns.append(Column(label, partial(np.asarray, values), unit, rate))
-    (first, *_), comments = _header_lines(path)
-    timing = [first[2] if len(first) > 2 else str(metadata.fs), str(metadata.n_frames)]
+        if not (frames := _link_for_wfdb(path, Path(folder), "record")):
+            raise InputError(f"{path} holds no samples.")
+        signals, frame_rate, form = _signals(Path(folder, "record"), frames)
+    columns = [
+        Column(
+            names.plain(signal.name) or f"signal {number}",
+            partial(getattr, signal, "samples"),
+            None if signal.unit == "NU" else known_unit(signal.unit) or signal.unit,
+            float(frame_rate * signal.per_frame),
+        )
+        for number, signal in enumerate(signals, 1)
+    ]
+    first, comments = header.first, header.comments
+    timing = [first[2] if len(first) > 2 else str(frame_rate), str(frames)]
     if _is_standard_start(first[4:]):
         timing += first[4:]
     else:
         comments.append(f"# Start: {' '.join(first[4:])}")
     annotations = {file.suffix: file.read_bytes() for file in annotation_files(path)}
-    save = partial(_save, signals, metadata.channels[0].storage.format or "16", timing, comments, annotations)
-    return SourceFile(path, columns, save, is_array=True)
+    return SourceFile(
+        path, columns, partial(_save, signals, form, timing, comments, annotations), is_array=True
+    )
 
 
 def create(path: Path, recording: Recording) -> Notes:
@@ -184,8 +188,8 @@ def create(path: Path, recording: Recording) -> Notes:
             re.sub(r"[^\w^/%-]", "", unit.replace("µ", "u").replace("²", "^2")) or "NU",
             values,
         )
-        for name, unit, values in real_columns(recording)
+        for name, unit, values in real_samples(recording)
     ]
     rate = np.format_float_positional(recording.required_rate(), trim="-")
-    _write(path, signals, "16", [rate, str(len(recording.signal))], [])
+    write_record(path, signals, "16", [rate, str(len(recording.samples))], [])
     return []

@@ -84,7 +84,12 @@ def _interleaving(columns: list[Column], fields: dict[int, Field]) -> Column | N
 
 
 def load(path: Path) -> SourceFile:
-    document = Document.read(path)
+    return parse(Document.read(path))
+
+
+def parse(document: Document) -> SourceFile:
+    """Finds the columns of a text file, or of a spreadsheet that was turned into text."""
+    path = document.path
     if along_lines := load_lists(document):
         return along_lines
     sample = _sample(document)
