@@ -7,7 +7,8 @@ import typer
 
 from denoisezoo.errors import InputError
 
-DEMOS = {"ecg": (2500, "mV"), "gyro": (1000, "rad/s"), "chirp": (1024, None)}  # samples and unit
+# Samples, unit and seed. The simulator draws every shape of beat, and this seed's is a textbook lead II.
+DEMOS = {"ecg": (2500, "mV", 1114), "gyro": (1000, "rad/s", 1), "chirp": (1024, None, 1)}
 
 
 def demo(
@@ -22,9 +23,9 @@ def demo(
 
     if kind not in DEMOS:
         raise InputError(f"There is no demo for {kind!r}. Choose from {', '.join(DEMOS)}.")
-    samples, unit = DEMOS[kind]
+    samples, unit, seed = DEMOS[kind]
     rate, path = find_preset(kind).card.sample_rate, Path(f"demo_{kind}.png")
-    noisy, truth = example_signal(kind, samples, rate, seed=1)
+    noisy, truth = example_signal(kind, samples, rate, seed)
     clean = denoise(noisy, kind, rate)
     result = f"SNR {snr_db(truth, noisy):.1f} dB before, {snr_db(truth, clean):.1f} dB after"
     title = f"A simulated signal through {kind}: {result}"

@@ -5,10 +5,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import denoisezoo as dz
 from denoisezoo.cli.demo import DEMOS
+from denoisezoo.datasets.example_signals import example_signal
 
 ROOT = Path(__file__).parents[2]
 
@@ -19,6 +21,16 @@ def test_the_demo_gains_and_writes_its_plot(cli, kind, tmp_path, monkeypatch):
     before, after = map(float, re.findall(r"(-?[\d.]+) dB", cli("demo", kind).out))
     assert after > before + 6
     assert (tmp_path / f"demo_{kind}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_demos_ecg_is_an_upright_lead_ii():
+    samples, _, seed = DEMOS["ecg"]
+    lead = example_signal("ecg", samples, 250, seed)[1]
+    peak = 250 + lead[250:-250].argmax()
+    beat = lead[peak - 75 : peak + 125] - np.median(lead)
+    p_wave, qrs, t_wave = beat[:60], beat[60:90], beat[110:]
+    assert qrs.max() > 1 > 3 * -qrs.min() and (qrs > qrs.max() / 2).sum() / 250 < 0.04
+    assert 0.1 < p_wave.max() < t_wave.max() < 0.5 and min(p_wave.min(), t_wave.min()) > -0.05
 
 
 def test_list_and_info_show_every_card(cli):
