@@ -16,6 +16,8 @@ from .estimation.regions import chirp_region as chirp_region
 from .evaluation.pairs import evaluate as evaluate
 from .loading import load as load
 from .recipes.tuning.finetune import finetune as finetune  # type: ignore[import-not-found, unused-ignore]
+from .recordings.doubt import Doubt as Doubt
+from .recordings.doubt import find_doubt as find_doubt
 from .recordings.reading import read as read
 from .recordings.recording import Recording as Recording
 from .recordings.writing import write as write

@@ -283,6 +283,7 @@ class Recording:
         Raises:
             InputError: if the rate, unit or columns are unknown, or do not suit the preset.
         """
+        from ..runtime.lead_relations import restore_lead_relations
         from ..runtime.offline import denoise
 
         card = find_preset(preset).card
@@ -298,6 +299,8 @@ class Recording:
                 denoise(noisy[:, g], preset, self.sample_rate, progress=advance, **options) for g in groups
             ]
             clean, *std = (np.hstack(parts) for parts in (zip(*found, strict=True) if stds else [found]))
+            if card.traits.zero_baseline and len(groups) > 1:
+                restore_lead_relations(noisy, clean)
             return [clean, *std * stds]
 
         clean, *std = self._mapped(card, cleaned, self._pieces(card), 1 + return_std, on_std)
