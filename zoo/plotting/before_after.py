@@ -12,26 +12,21 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..recordings.doubt import Doubt
+from ..recordings.samples import LazyTable, Samples, Table
 from ..system.atomic import staged
+from . import parts
+from .leads import MOST_LEADS, leads_figure
+from .parts import BINS
 
-STAGES = {"before": "#6b7280", "after": "#1d4ed8", "removed": "#c2410c"}
 MOST_COLUMNS = 3
-DETAIL_S, MOST_DETAIL_SAMPLES = 10, 20_000
-BINS = 1200  # about one to a pixel
+MOST_DETAIL_SAMPLES = 20_000
 SPECTROGRAM_RANGE_DB, SPECTROGRAM_DETAIL = 35, 8192  # the latter in samples
 
 
 def check_plot_name(path: Path) -> None:
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"{path} does not name a picture. End it in .png, .svg or .pdf.")
-
-
-def _detail(removed: NDArray[Any], length: int) -> slice:
-    """Picks a window with much removed from it, but not the most, which is often a loose electrode."""
-    windows = removed[: len(removed) // length * length].reshape(-1, length)
-    amounts = np.nan_to_num(np.abs(windows - windows[:, :1]).mean(axis=1), nan=-1)
-    start = int(np.argsort(amounts)[len(amounts) * 9 // 10]) * length
-    return slice(start, start + length)
 
 
 def _loudest(clean: NDArray[Any], length: int) -> slice:
@@ -41,14 +36,16 @@ def _loudest(clean: NDArray[Any], length: int) -> slice:
     return slice(start, start + length)
 
 
-def _trace(axes: Axes, values: NDArray[Any], first: int, per_unit: float, colour: str) -> None:
-    """Draws every sample, or where they far outnumber the pixels, the band between their extremes."""
-    if len(values) <= 1.5 * MOST_DETAIL_SAMPLES:
-        axes.plot((first + np.arange(len(values))) / per_unit, values, color=colour, linewidth=0.7)
+def _trace(
+    axes: Axes, values: Samples, less: Samples | None, span: slice, per_unit: float, colour: str
+) -> None:
+    """Draws `values` - `less`: every sample in `span`, or the band of a long signal's extremes."""
+    if span.stop - span.start <= 1.5 * MOST_DETAIL_SAMPLES:
+        shown = parts.finite(values[span]) - (0 if less is None else parts.finite(less[span]))
+        axes.plot(np.arange(span.start, span.stop) / per_unit, shown, color=colour, linewidth=0.7)
         return
-    starts = np.arange(0, len(values), len(values) // BINS)
-    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    axes.fill_between((first + starts) / per_unit, low, high, color=colour, linewidth=0.4)
+    starts, (low, high) = parts.extremes(values, less)
+    axes.fill_between(starts / per_unit, low, high, color=colour, linewidth=0.4)
 
 
 def spectrogram(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -81,29 +78,85 @@ def _centred(values: NDArray[Any]) -> NDArray[Any]:
 
 def _draw(
     panels: Sequence[Axes],
-    stages: list[NDArray[Any]],
+    before: Samples,
+    after: Samples,
     span: slice,
     rate: float,
     unit_s: float,
     spectral: bool,
 ) -> None:
-    parts = [stage[span] for stage in stages]
     limits = span.start / rate / unit_s, span.stop / rate / unit_s
     if spectral:
-        images = [spectrogram(_centred(part)) for part in parts]
+        before, after = before[span], after[span]
+        removed = parts.finite(before) - parts.finite(after)
+        images = [spectrogram(_centred(stage)) for stage in (before, after, removed)]
         top = images[0].max()
         for axes, image in zip(panels, images, strict=True):
             look: dict[str, Any] = {"origin": "lower", "aspect": "auto", "cmap": "magma"}
-            extent = (*limits, -rate / 2 if np.iscomplexobj(parts[0]) else 0, rate / 2)
+            extent = (*limits, -rate / 2 if np.iscomplexobj(before) else 0, rate / 2)
             axes.imshow(image, extent=extent, vmin=top - SPECTROGRAM_RANGE_DB, vmax=top, **look)
         return
-    for axes, part, colour in zip(panels, parts, STAGES.values(), strict=True):
-        _trace(axes, part, span.start, rate * unit_s, colour)
+    stages = (before, None), (after, None), (before, after)
+    for axes, (values, less), colour in zip(panels, stages, parts.COLOURS.values(), strict=True):
+        _trace(axes, values, less, span, rate * unit_s, colour)
         axes.set_xlim(limits)
     # One scale, so that heights compare, but a centre each, since cleaning may remove an offset.
     height = max(np.ptp(axes.get_ylim()) for axes in panels)
     for axes in panels:
         axes.set_ylim(np.mean(axes.get_ylim()) - height / 2, np.mean(axes.get_ylim()) + height / 2)
+
+
+def _as_table(signal: ArrayLike) -> Table:
+    if isinstance(signal, LazyTable):
+        return signal
+    array = np.asarray(signal)
+    return array.reshape(len(array), -1)
+
+
+def _columns_figure(
+    before: Table,
+    after: Table,
+    sample_rate: float,
+    names: Sequence[str] | None,
+    unit: str | None,
+    breaks: Sequence[int],
+    doubt: Doubt | None,
+    spectral: bool,
+) -> Figure:
+    """Draws three rows for each column: before, after and removed."""
+    samples, columns = len(before), min(before.shape[1], MOST_COLUMNS)
+    length = (
+        SPECTROGRAM_DETAIL
+        if spectral
+        else int(np.clip(parts.DETAIL_S * sample_rate, 100, MOST_DETAIL_SAMPLES))
+    )
+    time_unit, unit_s = parts.time_unit(samples / sample_rate)
+    views = [(slice(0, samples), unit_s)]
+    if samples > 2 * length:
+        first = before.T[0], after.T[0]
+        views.append((_loudest(first[1][:], length) if spectral else parts.noisy_window(*first, length), 1))
+    figure = Figure(figsize=(12, 1.5 + 3.6 * columns), layout="constrained")
+    grid = figure.subplots(3 * columns, len(views), squeeze=False, sharex="col")
+    for column in range(columns):
+        panels = grid[3 * column : 3 * column + 3].T
+        for view, (span, size_s) in zip(panels, views, strict=True):
+            _draw(view, before.T[column], after.T[column], span, sample_rate, size_s, spectral)
+            for axes in view:
+                parts.mark_breaks(axes, breaks, span, sample_rate * size_s)
+            if doubt:
+                parts.shade_doubt(view[1], doubt, column, span, sample_rate * size_s)
+        label = "Hz" if spectral else unit
+        for axes, stage in zip(panels[0], parts.COLOURS, strict=True):
+            axes.set_ylabel(f"{stage} ({label})" if label else stage, parse_math=False)
+            for detail, _ in views[1:]:
+                parts.mark_window(axes, detail, sample_rate * unit_s)
+        if names:
+            panels[0, 0].set_title(names[column], loc="left", fontsize=10, parse_math=False)
+    grid[-1, 0].set_xlabel(f"time ({time_unit})" + (", without the gaps (dotted)" if len(breaks) else ""))
+    if len(views) == 2:
+        grid[-1, 1].set_xlabel("the green stretch, time (s)")
+        grid[-1, 1].ticklabel_format(axis="x", useOffset=False)
+    return figure
 
 
 def before_after_figure(
@@ -115,60 +168,36 @@ def before_after_figure(
     title: str = "",
     breaks: Sequence[int] = (),
     kind: str | None = None,
+    doubt: Doubt | None = None,
 ) -> Figure:
     """Draws a signal before and after cleaning, and what was removed, for up to three columns.
 
-    A long signal is drawn whole, with a part of it enlarged on the right.
+    A long signal is drawn whole, with a part of it enlarged.
 
     Args:
         noisy, clean: (samples,) or (samples, columns).
         sample_rate: in Hz.
-        names: of the columns.
+        names: of the columns. Those of standard ECG leads set their places on the chart.
         unit: for the axis labels.
         title: of the figure.
         breaks: the rows that follow a gap in time, which are marked.
-        kind: "chirp" draws spectrograms, as a complex signal always does.
+        kind: "chirp" draws spectrograms, as a complex signal always does. "ecg" draws 2 to 16 columns as
+            on a twelve-lead chart.
+        doubt: from `dz.find_doubt`. Its stretches are shaded.
 
     Returns:
         A Matplotlib figure, which pyplot does not know of.
     """
-    before, after = (np.asarray(x).reshape(len(np.asarray(x)), -1) for x in (noisy, clean))
-    spectral = kind == "chirp" or np.iscomplexobj(before)
-    samples, shown = len(before), min(before.shape[1], MOST_COLUMNS)
-    length = (
-        SPECTROGRAM_DETAIL if spectral else int(np.clip(DETAIL_S * sample_rate, 100, MOST_DETAIL_SAMPLES))
-    )
-    views = 2 if samples > 2 * length else 1
-    figure = Figure(figsize=(12, 1.5 + 3.6 * shown), layout="constrained")
-    grid = figure.subplots(3 * shown, views, squeeze=False, sharex="col")
-    duration_s = samples / sample_rate
-    time_unit, unit_s = ("h", 3600) if duration_s > 10_800 else ("min", 60) if duration_s > 600 else ("s", 1)
-    detail = None
-    for column in range(shown):
-        stages = [np.where(np.isfinite(x[:, column]), x[:, column], np.nan) for x in (before, after)]
-        stages.append(stages[0] - stages[1])
-        whole, *enlarged = grid[3 * column : 3 * column + 3].T
-        _draw(whole, stages, slice(0, samples), sample_rate, unit_s, spectral)
-        if enlarged:
-            detail = detail or (_loudest(stages[1], length) if spectral else _detail(stages[2], length))
-            _draw(enlarged[0], stages, detail, sample_rate, 1, spectral)
-        label = "Hz" if spectral else unit
-        for axes, stage in zip(whole, STAGES, strict=True):
-            axes.set_ylabel(f"{stage} ({label})" if label else stage, parse_math=False)
-            if len(breaks):
-                at = np.divide(breaks, sample_rate * unit_s)
-                axes.vlines(at, 0, 1, "black", ":", linewidth=0.8, transform=axes.get_xaxis_transform())
-            if detail:
-                edges = np.divide([detail.start, detail.stop], sample_rate * unit_s)
-                axes.axvspan(*edges, facecolor="#facc1544", edgecolor="#ca8a04", zorder=0)
-        if names:
-            whole[0].set_title(names[column], loc="left", fontsize=10, parse_math=False)
-    grid[-1, 0].set_xlabel(f"time ({time_unit})" + (", without the gaps (dotted)" if len(breaks) else ""))
-    if views == 2:
-        grid[-1, 1].set_xlabel("the marked stretch, time (s)")
-        grid[-1, 1].ticklabel_format(axis="x", useOffset=False)
-    more = f" (the first {shown} of {before.shape[1]} columns)" if before.shape[1] > shown else ""
-    figure.suptitle(title + more, parse_math=False)
+    before, after = _as_table(noisy), _as_table(clean)
+    columns, details = before.shape[1], (sample_rate, names, unit, breaks, doubt)
+    if kind == "ecg" and 1 < columns <= MOST_LEADS:
+        figure = leads_figure(before, after, *details)
+    else:
+        spectral = kind == "chirp" or before.dtype.kind == "c"
+        figure = _columns_figure(before, after, *details, spectral)
+        title += f" (the first {MOST_COLUMNS} of {columns} columns)" if columns > MOST_COLUMNS else ""
+    figure.suptitle(title, parse_math=False)
+    parts.explain_shading(figure, doubt)
     return figure
 
 
@@ -183,6 +212,7 @@ def plot_before_after(
     breaks: Sequence[int] = (),
     overwrite: bool = True,
     kind: str | None = None,
+    doubt: Doubt | None = None,
 ) -> None:
     """Saves `before_after_figure`, which describes the other arguments, as a picture.
 
@@ -198,4 +228,5 @@ def plot_before_after(
     """
     check_plot_name(Path(path))
     with staged(Path(path), overwrite) as new:
-        before_after_figure(noisy, clean, sample_rate, names, unit, title, breaks, kind).savefig(new, dpi=100)
+        figure = before_after_figure(noisy, clean, sample_rate, names, unit, title, breaks, kind, doubt)
+        figure.savefig(new, dpi=100)
