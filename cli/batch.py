@@ -1,122 +1,109 @@
-"""Cleans files: which input goes to which output, and running many at once."""
+"""Cleans many files at once, takes up where an earlier run stopped, and ranks the recordings by doubt."""
 
-import multiprocessing
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, nullcontext
+from functools import partial
 from pathlib import Path
 
 from denoisezoo.errors import InputError
-from denoisezoo.recordings import formats
-from denoisezoo.recordings.folders import recordings_in
-from denoisezoo.recordings.reading import card_for, read
-from denoisezoo.recordings.writing import write
+from denoisezoo.runtime.offline import MOST_DEFAULT_THREADS, usable_cores
 from denoisezoo.system.atomic import check_free
+from denoisezoo.system.progress import progress_bar
 
-from .flags import use_flags
-from .summary import summary
-
-
-@dataclass(frozen=True)
-class Job:
-    source: Path
-    target: Path
-    plot: Path | None = None
+from .cleaning import DoubtScore, Report, Settings, clean_file
+from .drafts import drafted
+from .failures import cause_of, is_disk_full
+from .jobs import Job, Outputs
+from .journal import Journal
+from .workers import run_in_workers
 
 
-@dataclass(frozen=True)
-class Settings:
-    preset: str
-    sample_rate: float | None = None
-    unit: str | None = None
-    columns: str | None = None
-    overwrite: bool = False
+def _clean_in_worker(settings: Settings, threads: int, task: tuple[Job, Outputs]) -> Report:
+    job, drafts = task
+    return clean_file(job, settings, nullcontext(drafts), threads)
 
 
-def _refuse_clashes(jobs: list[Job]) -> None:
-    # Folded, as some file systems take A.csv and a.csv for one file.
-    owners = {str(job.source.resolve()).casefold(): job for job in jobs}
-    for job in jobs:
-        for path in filter(None, (job.target, job.plot)):
-            if (owner := owners.setdefault(str(path.resolve()).casefold(), job)) is not job:
-                raise InputError(
-                    f"{owner.source} and {job.source} both lead to {path}. "
-                    "Clean them in separate runs, or pass a folder that holds both."
+class _Batch:
+    """A run's state. Workers only fill scratch folders, which this process makes, moves and clears away."""
+
+    def __init__(self, journal: Journal, overwrite: bool, advance: Callable[[float], None]) -> None:
+        self._journal, self._overwrite, self._advance = journal, overwrite, advance
+        self._scratch: dict[Path, ExitStack] = {}  # by source, as are the doubts
+        self.doubts: dict[Path, DoubtScore | None] = {}
+        self.done_before = self.failures = 0
+
+    def run(self, jobs: list[Job], settings: Settings, workers: int) -> None:
+        threads = min(usable_cores() // min(workers, len(jobs)), MOST_DEFAULT_THREADS) or 1
+        work = partial(_clean_in_worker, settings, threads)
+        with ExitStack() as all_scratch:
+            outcomes = run_in_workers(work, self._tasks(jobs, all_scratch), workers)
+            with closing(outcomes):
+                for (job, _), outcome in outcomes:
+                    self._finish(job, outcome)
+
+    def _tasks(self, jobs: list[Job], all_scratch: ExitStack) -> Iterator[tuple[Job, Outputs]]:
+        for job in jobs:
+            key = self._journal.key(job)
+            # Even with --overwrite, a file that was cleaned in place must not be cleaned a second time.
+            if self._journal.has(key) and (job.is_in_place or not self._overwrite):
+                self.doubts[job.source] = self._journal.doubt(key)
+                self.done_before += 1
+                self._advance(1)
+                continue
+            scratch = self._scratch[job.source] = all_scratch.enter_context(ExitStack())
+            try:
+                if job.is_in_place:
+                    check_free(job.source, self._overwrite)
+                drafts = scratch.enter_context(
+                    drafted(job.outputs, self._overwrite, partial(self._record, job, key))
                 )
+            except (InputError, OSError) as error:
+                self._finish(job, error)
+            else:
+                yield job, drafts
 
+    def _record(self, job: Job, key: str, files: list[Path]) -> None:
+        self._journal.add(key, files, self.doubts[job.source])
 
-def plan(inputs: Sequence[Path], output: str, plot: Path | None) -> tuple[list[Job], int]:
-    """Returns the jobs, and how many files in folders are not recordings. A folder's tree is kept."""
-    target, others = Path(output).expanduser(), 0
-    relative: dict[Path, tuple[Path, Path]] = {}  # by real path: as given, and its place under the output
-    for path in inputs:
-        if path.is_dir():
-            found, count = recordings_in(path, [target.resolve()])
-            relative |= {file.resolve(): (file, file.relative_to(path)) for file in found}
-            others += count
+    def _finish(self, job: Job, outcome: Report | Exception) -> None:
+        """Moves a job's outputs into place or drops them, and prints its report or its error."""
+        try:
+            with self._scratch.pop(job.source):
+                if isinstance(outcome, Exception):
+                    raise outcome
+                self.doubts[job.source] = outcome.doubt
+        except Exception as error:
+            self.doubts.pop(job.source, None)
+            cause = cause_of(error)
+            cause = cause if str(job.source) in cause else f"{job.source}: {cause}"
+            if is_disk_full(error):  # the rest would fail too
+                raise InputError(f"{cause} What is finished is kept.") from error
+            print(f"Error: {cause}", file=sys.stderr)
+            self.failures += 1
         else:
-            path = formats.header_beside(path) or path
-            relative[path.resolve()] = path, Path(path.name)
-    is_single = len(relative) == 1 and not any(map(Path.is_dir, inputs))
-    is_folder = target.is_dir() or output.endswith(("/", os.sep))
-    if is_single and not is_folder:
-        [(source, _)] = relative.values()
-        if target.suffix or source.suffix.lower() == ".hea":  # a WFDB record goes by its bare name
-            return [Job(source, formats.output_file(target, source), plot)], 0
-    if not is_folder and (target.is_file() or target.suffix.lower() in formats.MODULES):
-        raise InputError(f"-o must name a folder for these inputs, not the file {target}.")
-    if plot and not is_single and plot.suffix and not plot.is_dir():
-        raise InputError(f"With several recordings, --plot names a folder, not the file {plot}.")
-    jobs = []
-    for source, name in relative.values():
-        picture = plot / f"{name}.png" if plot and not is_single else plot
-        written = name.with_suffix(formats.READ_ONLY.get(name.suffix.lower(), name.suffix))
-        jobs.append(Job(source, target / written, picture))
-    _refuse_clashes(jobs)
-    return jobs, others
+            # A terminal's bar redraws itself round what is written to its own stream.
+            print(outcome.text, file=sys.stderr if sys.stdout.isatty() else sys.stdout, flush=True)
+        self._advance(1)
 
 
-def clean_file(
-    job: Job, settings: Settings, threads: int | None = None, progress: Callable[[float], None] | None = None
-) -> str:
-    """Cleans one file, and returns a report of what was read and written."""
-    for path in filter(None, (job.target, job.plot)):
-        check_free(path, settings.overwrite)
-    if job.plot:
-        from denoisezoo.plotting import before_after as plotting
+def _print_ranking(doubts: dict[Path, DoubtScore | None]) -> None:
+    scores = [(score, source) for source, score in sorted(doubts.items()) if score]
+    if scores:
+        print("\ndoubtful  typical error  recording, the most doubtful first")
+    for score, source in sorted(scores, key=lambda pair: pair[0], reverse=True):
+        print(f"{score.fraction:8.1%}  {score.typical_error:13.1%}  {source}")
 
-        plotting.check_plot_name(job.plot)
-    noisy = read(
-        job.source,
-        settings.preset,
-        sample_rate=settings.sample_rate,
-        unit=settings.unit,
-        columns=settings.columns,
-    )
-    clean = noisy.denoise(settings.preset, threads=threads, progress=progress)
-    notes = write(job.target, clean, overwrite=settings.overwrite)
-    if job.plot:
-        unit, breaks = noisy.unit_names[0] if noisy.unit else None, [gap.row for gap in noisy.gaps]
-        # Not the file's name, which is often a person's.
-        title = f"Cleaned with {Path(settings.preset).name}"
-        signals = noisy.signal, clean.signal, noisy.required_rate()
-        kind = card_for(settings.preset).kind
-        plotting.plot_before_after(
-            job.plot, *signals, noisy.columns, unit, title, breaks, settings.overwrite, kind
+
+def clean_files(jobs: list[Job], settings: Settings, folder: Path, overwrite: bool, workers: int) -> None:
+    """Cleans the jobs that the journal in `folder` does not show as done, and prints what came of each."""
+    with progress_bar("Cleaning", len(jobs)) as advance:
+        batch = _Batch(Journal(folder, settings), overwrite, advance)
+        batch.run(jobs, settings, workers)
+    if batch.done_before:
+        print(f"Already cleaned by an earlier run, from the same inputs and options: {batch.done_before:,}")
+    _print_ranking(batch.doubts)
+    if batch.failures:
+        raise InputError(
+            f"{batch.failures} of {len(jobs)} recordings could not be cleaned. The rest are written."
         )
-    written = " and ".join(str(path) for path in (job.target, job.plot) if path)
-    return "\n  ".join([f"{job.source}: {summary(noisy)}", *notes, f"Wrote {written}"])
-
-
-def clean_files(
-    jobs: Sequence[Job], settings: Settings, workers: int
-) -> Iterator[tuple[Job, str | Exception]]:
-    """Yields each job's report or error as it ends. Workers are processes, as parsing holds the GIL."""
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"), use_flags)
-    try:
-        running = {pool.submit(clean_file, job, settings, threads=1): job for job in jobs}
-        for future in as_completed(running):
-            yield running[future], future.exception() or future.result()  # type: ignore[misc]
-    finally:
-        pool.shutdown(cancel_futures=True)

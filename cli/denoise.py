@@ -1,6 +1,5 @@
 """The `denoise` command."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from denoisezoo.catalogue import find_preset
 from denoisezoo.errors import InputError
+from denoisezoo.system.atomic import check_free
 from denoisezoo.system.progress import progress_bar
 
 RateOption = Annotated[
@@ -28,7 +28,10 @@ def denoise(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Recordings or folders; - for standard input.")
     ],
-    preset: Annotated[str, typer.Option(help="A name from `denoisezoo list`, or a preset folder.")] = "ecg",
+    preset: Annotated[
+        str | None,
+        typer.Option(help="A name from `denoisezoo list`, or a preset folder. By default, ecg or ecg_leads."),
+    ] = None,
     output: Annotated[
         str | None,
         typer.Option(
@@ -39,52 +42,68 @@ def denoise(
     unit: UnitOption = None,
     columns: ColumnsOption = None,
     plot: Annotated[
-        Path | None,
+        str | None, typer.Option(metavar="PNG", help="Draw before and after. A folder for several files.")
+    ] = None,
+    std: Annotated[
+        str | None,
         typer.Option(
-            metavar="PNG", help="Draw before, after and what was removed. A folder for several files."
+            metavar="FILE",
+            help="Write each sample's predicted standard deviation. A folder for several files.",
         ),
+    ] = None,
+    remove_drift: Annotated[
+        bool,
+        typer.Option(
+            "--remove-drift", help="Also remove a gyroscope's bias. The preset is then gyro by default."
+        ),
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="How many files to clean at once. By default, one per core.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
 ) -> None:
     """Clean recordings. The output keeps the input's format, rows, timestamps and other columns."""
     if Path("-") in files:
-        if len(files) > 1 or output not in (None, "-") or columns or plot:
+        if len(files) > 1 or output not in (None, "-") or plot or std or remove_drift:
             raise InputError(
-                "- filters standard input to standard output: give no other file, -o, --columns or --plot."
+                "- filters standard input to standard output: "
+                "give no other file, -o, --plot, --std or --remove-drift."
             )
         from .live import filter_standard_input
 
-        filter_standard_input(preset, rate, unit)
+        filter_standard_input(preset or "ecg", rate, unit, columns)
         return
     if not output or output == "-":
         raise InputError("Say where to write with -o, for example -o clean.csv, or -o cleaned/ for a folder.")
+    from denoisezoo.runtime.checks import check_has_std
     from denoisezoo.runtime.offline import usable_cores
 
-    from . import batch
+    from .cleaning import Settings, clean_file
+    from .drafts import drafted
+    from .jobs import CLEAN, PLOT, STD, plan
 
-    find_preset(preset)
-    settings = batch.Settings(preset, rate, unit, columns, overwrite)
-    jobs, others = batch.plan(files, output, plot)
-    if others:
-        print(f"Files passed over, as they are not recordings: {others}")
-    if len(jobs) == 1:
-        with progress_bar("Cleaning", 1) as advance:
-            report = batch.clean_file(jobs[0], settings, progress=advance)
-        print(report)
+    preset = preset or ("gyro" if remove_drift else None)
+    card = find_preset(preset or "ecg").card
+    if remove_drift and not card.traits.has_bias:
+        raise InputError(f"--remove-drift is for gyroscopes, and {card.name} is not. Pass --preset gyro.")
+    if std:
+        check_has_std(card)
+    settings = Settings(preset, rate, unit, columns, remove_drift)
+    planned = plan(files, {key: path for key, path in {CLEAN: output, STD: std, PLOT: plot}.items() if path})
+    if planned.other_files:
+        print(f"Files passed over, as they are not recordings: {planned.other_files}")
+    if planned.is_batch:
+        from .batch import clean_files
+
+        clean_files(planned.jobs, settings, Path(output).expanduser(), overwrite, workers or usable_cores())
         return
-    failures = 0
-    with progress_bar("Cleaning", len(jobs)) as advance:
-        for job, outcome in batch.clean_files(jobs, settings, usable_cores()):
-            if isinstance(outcome, str):
-                # A terminal's bar redraws itself round what is written to its own stream.
-                print(outcome, file=sys.stderr if sys.stdout.isatty() else sys.stdout)
-            else:
-                cause = str(outcome) if isinstance(outcome, InputError | OSError) else repr(outcome)
-                print(
-                    f"Error: {cause if str(job.source) in cause else f'{job.source}: {cause}'}",
-                    file=sys.stderr,
-                )
-                failures += 1
-            advance(1)
-    if failures:
-        raise InputError(f"{failures} of {len(jobs)} recordings could not be cleaned. The rest are written.")
+    [job] = planned.jobs
+    for path in job.outputs.values():
+        check_free(path, overwrite)
+    if plot:
+        from denoisezoo.plotting.before_after import check_plot_name
+
+        check_plot_name(job.outputs[PLOT])
+    with progress_bar("Cleaning", 1) as advance:
+        report = clean_file(job, settings, drafted(job.outputs, overwrite), progress=advance)
+    print(report.text)

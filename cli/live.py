@@ -22,14 +22,15 @@ def _arriving_lines() -> Iterator[list[str]]:
     yield [rest.decode("utf-8-sig", "replace")]
 
 
-def filter_standard_input(preset: str, rate: float | None, unit: str | None) -> None:
+def filter_standard_input(preset: str, rate: float | None, unit: str | None, columns: str | None) -> None:
     from denoisezoo.runtime.streaming import stream
 
     from .lines import LineFilter
 
     if rate is None:
         raise InputError("Standard input states no sample rate. Pass it with --rate, for example --rate 250.")
-    lines = LineFilter(stream(preset, rate, unit=unit))
+    chosen = [key.strip() for key in columns.split(",")] if columns else None
+    lines = LineFilter(stream(preset, rate, unit=unit), chosen)
     try:
         try:
             for arrived in _arriving_lines():

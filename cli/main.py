@@ -1,5 +1,6 @@
 """The `denoisezoo` command. Each command imports what it needs when it runs, so that start-up is quick."""
 
+import io
 import sys
 from contextvars import copy_context
 
@@ -9,7 +10,9 @@ from denoisezoo.errors import InputError
 from denoisezoo.system.quiet import quiet_process
 
 from . import catalogue, demo, denoise, estimate, export, inspection, training
+from .failures import cause_of, is_out_of_memory
 from .flags import use_flags
+from .stopping import stopping_by_exception
 
 app = typer.Typer(
     help="Pretrained denoisers for ECG, gyroscope and chirp signals.",
@@ -32,9 +35,14 @@ app.command()(training.evaluate)
 def main() -> None:
     context = copy_context()  # so that a Python caller's own messages stay as they were
     context.run(use_flags)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot show must stop nothing
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with quiet_process():
+        with quiet_process(), stopping_by_exception():
             context.run(app)
-    except (InputError, ModuleNotFoundError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except Exception as error:
+        is_expected = isinstance(error, InputError | ModuleNotFoundError | OSError)
+        if not (is_expected or is_out_of_memory(error)):
+            raise
+        print(f"Error: {cause_of(error)}", file=sys.stderr)
         sys.exit(1)

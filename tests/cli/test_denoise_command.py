@@ -10,7 +10,6 @@ import pytest
 import wfdb
 
 import denoisezoo as dz
-from denoisezoo.plotting import before_after_figure
 from denoisezoo.recordings import recording as recording_module
 from denoisezoo.recordings.reading import card_for, load_source, recording_from
 
@@ -84,6 +83,15 @@ def test_a_file_is_replaced_only_on_request(cli, tmp_path):
     assert source.read_bytes() != before and list(tmp_path.iterdir()) == [source]
 
 
+def test_a_replaced_record_keeps_its_permissions_and_loses_its_annotations(cli, tmp_path):
+    dz.write(tmp_path / "out.hea", NOISY, sample_rate=250)
+    (tmp_path / "out.atr").write_bytes(b"\x09\x04\0\0")
+    (tmp_path / "out.dat").chmod(0o600)
+    mode = (tmp_path / "out.dat").stat().st_mode
+    assert cli("denoise", table(tmp_path / "in.csv"), "-o", tmp_path / "out.hea", "--overwrite").code == 0
+    assert (tmp_path / "out.dat").stat().st_mode == mode and not (tmp_path / "out.atr").exists()
+
+
 def test_two_inputs_never_share_an_output(cli, tmp_path):
     sources = [table(tmp_path / folder / "in.csv") for folder in "ab"]
     result = cli("denoise", *sources, "-o", tmp_path / "out", "--overwrite")
@@ -97,7 +105,7 @@ def test_one_bad_file_in_a_folder_neither_stops_the_rest_nor_hides(cli, tmp_path
     (tmp_path / "in/bad.csv").write_text("a,b\n1,5\n7,2\n3,4\n")
     result = cli("denoise", tmp_path / "in", "-o", tmp_path / "out")
     assert result.code == 1 and "bad.csv does not say which columns" in result.err and "1 of 4" in result.err
-    written = sorted(p.relative_to(tmp_path / "out").as_posix() for p in (tmp_path / "out").rglob("*.*"))
+    written = sorted(p.relative_to(tmp_path / "out").as_posix() for p in (tmp_path / "out").rglob("[!.]*.*"))
     assert written == ["a.csv", "b.dat", "b.hea", "day 2/a.csv"]
 
 
@@ -181,18 +189,3 @@ def test_i_and_q_columns_are_cleaned_as_one_complex_signal(through_a_model, tmp_
 def test_a_name_that_looks_like_a_formula_stays_text(tmp_path):
     dz.write(tmp_path / "a.csv", dz.Recording(NOISY[:, None], None, ["=cmd()"], [None]))
     assert (tmp_path / "a.csv").read_text().startswith("'=cmd()")
-
-
-def test_an_hour_is_drawn_whole_beside_ten_seconds_of_it():
-    hour = np.tile(NOISY, 360)
-    whole, detail = before_after_figure(hour, hour / 2, 250, names=["$x^"]).axes[:2]
-    assert whole.get_xlim() == (0, 60) and np.ptp(detail.get_xlim()) == pytest.approx(10)
-    assert len(whole.collections[0].get_paths()[0]) < 5000 and len(detail.lines[0].get_xdata()) == 2500
-    assert len(before_after_figure(NOISY, NOISY / 2, 250).axes) == 3
-
-
-@pytest.mark.parametrize("signal", [[1.0], [np.nan] * 9, np.exp(1j * TIME[:128] ** 2), np.ones((40, 12))])
-def test_any_signal_can_be_drawn(signal):
-    figure = before_after_figure(signal, signal, 250, title="$x^")
-    figure.draw_without_rendering()
-    assert len(figure.axes) in (3, 9)

@@ -39,6 +39,11 @@ def _left_behind(recording: Recording, path: Path) -> Notes:
     return notes
 
 
+def outdated_by(target: Path) -> list[Path]:
+    """Returns the files that must go when `target` is replaced: an earlier WFDB record's annotations."""
+    return annotation_files(target.resolve()) if target.suffix.lower() == ".hea" and target.is_file() else []
+
+
 def write(
     path: str | os.PathLike[str],
     recording: Recording | ArrayLike,
@@ -75,8 +80,7 @@ def write(
         raise InputError("A recording brings its own rate and unit. To set them, pass them to dz.read.")
     source = recording.source
     target = formats.output_file(Path(path).expanduser(), source.path if source else None)
-    is_record = target.suffix.lower() == ".hea" and target.is_file()
-    with staged(target, overwrite, annotation_files(target.resolve()) if is_record else ()) as new:
+    with staged(target, overwrite, outdated_by(target)) as new:
         if source and source.save and formats.are_alike(source.path, target):
             return source.save(new, recording.changed_columns())
         return formats.module_for(target).create(new, recording) + _left_behind(recording, target)

@@ -1,0 +1,133 @@
+"""The command on ECG files: which preset it takes, what it says of doubt, and `--std`."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import denoisezoo as dz
+from denoisezoo.datasets.example_signals import example_leads, example_signal
+from denoisezoo.recordings.leads import standard_lead, why_not_leads
+
+needs_error_bars = pytest.mark.skipif(not dz.presets()["ecg"].has_std, reason="ecg has no error bars")
+needs_ecg_leads = pytest.mark.skipif("ecg_leads" not in dz.presets(), reason="ecg_leads is not shipped")
+LEADS = example_leads(4, 2500, 250)[0]
+FILTERED = signal.lfilter(*signal.butter(2, [0.5, 40], "band", fs=250), LEADS[:, 0])
+OTHER_HEARTS = np.stack([example_signal("ecg", 2500, 250, seed)[0] for seed in range(4)], axis=1)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def recording(samples, names):
+    return dz.Recording(samples.reshape(len(samples), -1), 250, names, ["mV"] * len(names))
+
+
+def with_a_burst(ecg, start_s, stop_s):
+    """Puts loud noise in the heart's place, in the band of its own waves."""
+    noise = signal.lfilter(
+        *signal.butter(2, [1, 20], "band", fs=250), np.random.default_rng(1).normal(size=len(ecg))
+    )
+    return np.where(
+        (start_s * 250 <= np.arange(len(ecg))) & (np.arange(len(ecg)) < stop_s * 250), 5 * noise, ecg
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "lead"),
+    [("MLII", "II"), ("ECG AVR (mV)", "aVR"), ("lead_iii", "III"), ("DI", "I"), ("v5", "V5"), ("ECG1", None)],
+)
+def test_a_standard_lead_is_known_by_its_usual_names(name, lead):
+    assert standard_lead(name) == lead
+
+
+@pytest.mark.parametrize(
+    ("samples", "names", "reason"),
+    [
+        (LEADS[:, :2], ["MLII", "V5"], None),
+        (LEADS[:, :2], ["ECG1", "ECG2"], None),
+        (
+            np.c_[LEADS[:, :3], np.zeros(2500), np.random.default_rng(0).normal(size=2500)],
+            list("abcde"),
+            None,
+        ),
+        (LEADS[:, :2], ["ECG I", "ECG I filtered"], "copies"),
+        (LEADS[:, :3], ["II", "ecg_raw", "ecg_clean"], "copies"),
+        (np.c_[LEADS[:, 0], FILTERED], ["ECG1", "ECG2"], "copies"),
+        (OTHER_HEARTS, list("abcd"), "same beats"),
+        (np.zeros((2500, 2)), list("ab"), "same beats"),
+    ],
+)
+def test_only_leads_of_one_heart_are_taken_together(samples, names, reason):
+    found = why_not_leads(recording(samples, names))
+    assert reason in found if reason else found is None
+
+
+@needs_ecg_leads
+@pytest.mark.parametrize(
+    ("names", "options", "preset"),
+    [
+        (["I", "V2"], [], "ecg_leads"),
+        (["I", "V2"], ["--preset", "ecg"], "ecg"),
+        (["II"], [], "ecg"),
+        (["ECG I", "ECG I filtered"], [], "ecg"),
+    ],
+)
+def test_the_command_uses_and_prints_the_preset_that_suits_the_file(cli, names, options, preset):
+    dz.write("in.csv", recording(LEADS[:, : len(names)], names))
+    assert re.search(rf"Cleaned with {preset}[.,]", cli("denoise", "in.csv", "-o", "out.csv", *options).out)
+    expected = dz.denoise(LEADS[:, : len(names)], preset, 250)
+    np.testing.assert_allclose(dz.read("out.csv", "ecg").signal, expected, atol=1e-3)
+
+
+def test_limb_leads_keep_their_relation_under_ecg(cli):
+    dz.write("in.csv", recording(np.c_[LEADS[:, :2], LEADS[:, 1] - LEADS[:, 0]], ["I", "II", "III"]))
+    assert "Cleaned with ecg." in cli("denoise", "in.csv", "-o", "out.csv", "--preset", "ecg").out
+    one, two, three = dz.read("out.csv", "ecg").signal.T
+    assert np.abs(two - one - three).max() < 0.01
+
+
+@needs_error_bars
+def test_the_command_says_where_it_is_unsure_and_writes_the_error_bars(cli, noisy_ecg, tmp_path):
+    dz.write("in.csv", recording(with_a_burst(noisy_ecg, 12, 18), ["II"]))
+    result = cli("denoise", "in.csv", "-o", "out.csv", "--std", "std.edf", "--plot", "plot.svg")
+    noisy = dz.read("in.csv", "ecg")
+    clean, std = noisy.denoise("ecg", return_std=True)
+    doubt = dz.find_doubt(noisy, clean, std)
+    assert doubt.is_doubtful[12:18].all() and doubt.fraction < 0.3
+    assert str(doubt) in result.out and str(doubt) in cli("denoise", "in.csv", "-o", "plain.csv").out
+    assert "doubtful" in (tmp_path / "plot.svg").read_text()
+    np.testing.assert_allclose(dz.read("std.edf", "ecg").signal, std.signal, atol=1e-3)
+
+
+@needs_error_bars
+def test_neither_output_is_written_if_one_cannot_be(cli, noisy_ecg, tmp_path):
+    dz.write("in.csv", recording(np.where(np.arange(len(noisy_ecg)) == 99, np.nan, noisy_ecg), ["II"]))
+    for output, std in [
+        ("out.csv", "std.edf"),
+        ("out.csv", "out.csv"),
+        ("out.csv", "in.csv"),
+        ("a.hea", "a.dat"),
+    ]:
+        assert cli("denoise", "in.csv", "-o", output, "--std", std, "--overwrite").code == 1
+        assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_std_is_refused_for_a_preset_without_error_bars(cli):
+    result = cli("denoise", "in.csv", "-o", "out.csv", "--std", "std.csv", "--preset", "gyro")
+    assert result.code == 1 and "gyro does not predict" in result.err
+
+
+@needs_error_bars
+def test_a_folder_run_and_its_rerun_end_with_a_ranking(cli, noisy_ecg, tmp_path):
+    for name, stop_s in [("a", 0), ("b", 30), ("c", 6)]:
+        dz.write(f"in/{name}.csv", recording(with_a_burst(noisy_ecg, 0, stop_s), ["II"]))
+    for _ in range(2):
+        result = cli("denoise", "in", "-o", "in/out", "--std", "in/std", "--workers", 1)
+        assert result.code == 0
+        rows = [line.split() for line in result.out.splitlines()[-3:]]
+        assert [row[2][-5] for row in rows] == list("bca") and (rows[0][0], rows[2][0]) == ("100.0%", "0.0%")
+    assert sorted(path.name for path in (tmp_path / "in/std").iterdir()) == ["a.csv", "b.csv", "c.csv"]
