@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from .errors import InputError
 from .kinds import KINDS, Kind
@@ -12,6 +13,8 @@ FORMAT_VERSION = 2  # format 1 lacks some fields, whose defaults do what it did
 GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pass through
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
 PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
+MOST_RESAMPLING, LONGEST = 10_000, 1 << 24  # a ratio of rates, and a length in samples
+_LEAST = {"alignment": 1, "contexts_per_window": 1, "channels": 1, "context": 0, "frame": 1, "lookahead": 0}
 
 Scores = dict[str, dict[str, float]]
 
@@ -110,11 +113,20 @@ class Card:
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "The model's card") -> "Card":
         fields = json.loads(text)
-        if (version := fields["format_version"]) > FORMAT_VERSION:
+        if not isinstance(fields, dict) or not _is_a(version := fields.get("format_version"), int):
+            raise ValueError("it has no format_version")
+        if version > FORMAT_VERSION:
             raise InputError(f"{source} has preset format {version}. Upgrade denoise-zoo to open it.")
-        rates, leads = fields["rate_range"], fields.get("lead_range")
-        ranges = {"rate_range": rates and tuple(rates), "lead_range": leads and tuple(leads)}
-        return cls(**fields | ranges | {"format_version": FORMAT_VERSION})._checked()
+        types = get_type_hints(cls)
+        for name, value in fields.items():
+            if name not in types:
+                raise ValueError(f"it has an unknown field, {name!r}")
+            if not _is_a(value, types[name]):
+                raise ValueError(f"impossible {name}")
+        if lacking := {"name", "kind", "sample_rate", "rate_range"} - set(fields):
+            raise ValueError(f"it has no {min(lacking)}")
+        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+        return cls(**fields | {"format_version": FORMAT_VERSION})._checked()
 
     @classmethod
     def read(cls, path: Path) -> "Card":
@@ -122,24 +134,39 @@ class Card:
             return cls.from_json(path.read_bytes(), str(path.parent))
         except InputError:
             raise
-        except (OSError, ValueError, TypeError, KeyError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise damaged(path.parent, f"{path.name} cannot be read ({error})") from error
 
     def _checked(self) -> "Card":
         if self.kind not in KINDS:
             raise ValueError(f"unknown kind {self.kind!r}")
-        if not 0 < self.sample_rate < float("inf") or len(self.rate_range or (0, 0)) != 2:
+        if not 0 < self.sample_rate < 1e300:
             raise ValueError("impossible sample rate")
-        for name, least in {"alignment": 1, "contexts_per_window": 1, "channels": 1, "context": 0}.items():
-            if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
+        low, high = self.rate_range or (self.sample_rate, self.sample_rate)
+        if not (low <= high and low / MOST_RESAMPLING <= self.sample_rate <= high * MOST_RESAMPLING):
+            raise ValueError("impossible rate_range for its sample rate")
+        for name, least in _LEAST.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= LONGEST:
                 raise ValueError(f"impossible {name}")
-        if (leads := self.lead_range) is not None and (
-            [type(count) for count in leads] != [int, int] or not 1 <= leads[0] <= leads[1]
-        ):
+        if (self.frame is None) != (self.lookahead is None):
+            raise ValueError("a live preset has both a frame and a lookahead, and others neither")
+        if self.traits.is_complex and self.channels != 2:
+            raise ValueError(f"a {self.kind} model has two channels, I and Q")
+        if self.lead_range and not 1 <= self.lead_range[0] <= self.lead_range[1]:
             raise ValueError("impossible lead_range")
-        if not all(isinstance(part, dict) for part in (self.recipe, self.scores, self.file_sha256)):
-            raise ValueError("impossible recipe, scores or checksums")
         return self
+
+
+def _is_a(value: Any, hint: Any) -> bool:
+    """Tells whether a value from JSON suits a field's type."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        return any(_is_a(value, part) for part in parts)
+    if origin is tuple:
+        return isinstance(value, list) and len(value) == len(parts) and all(map(_is_a, value, parts))
+    if origin is dict:
+        return isinstance(value, dict) and all(_is_a(item, parts[1]) for item in value.values())
+    return hint is Any or type(value) is hint or (hint is float and type(value) is int)
 
 
 def damaged(folder: Path, cause: str) -> InputError:

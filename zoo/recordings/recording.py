@@ -272,6 +272,8 @@ class Recording:
     ) -> "Recording | tuple[Recording, Recording]":
         """Cleans the recording. The parts between long gaps are cleaned separately.
 
+        ECG leads keep the linear relations of the input, such as II = I + III, under any preset.
+
         Args:
             preset, return_std, threads, progress: as for `dz.denoise`.
             on_std: called with each piece's rows and their standard deviations, which need not then be kept.
