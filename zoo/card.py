@@ -14,6 +14,7 @@ GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pa
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
 PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
 MOST_RESAMPLING, LONGEST = 10_000, 1 << 24  # a ratio of rates, and a length in samples
+_FREE_TEXT = ("description", "above_band", "training_data", "licence")
 _LEAST = {"alignment": 1, "contexts_per_window": 1, "channels": 1, "context": 0, "frame": 1, "lookahead": 0}
 
 Scores = dict[str, dict[str, float]]
@@ -121,7 +122,9 @@ class Card:
         for name, value in fields.items():
             if name not in types:
                 raise ValueError(f"it has an unknown field, {name!r}")
-            if not _is_a(value, types[name]):
+            if name in _FREE_TEXT:
+                fields[name] = str(value)
+            elif not _is_a(value, types[name]):
                 raise ValueError(f"impossible {name}")
         if lacking := {"name", "kind", "sample_rate", "rate_range"} - set(fields):
             raise ValueError(f"it has no {min(lacking)}")
@@ -166,7 +169,7 @@ def _is_a(value: Any, hint: Any) -> bool:
         return isinstance(value, list) and len(value) == len(parts) and all(map(_is_a, value, parts))
     if origin is dict:
         return isinstance(value, dict) and all(_is_a(item, parts[1]) for item in value.values())
-    return hint is Any or type(value) is hint or (hint is float and type(value) is int)
+    return hint is Any or type(value) is hint or (hint in (float, bool) and type(value) is int)
 
 
 def damaged(folder: Path, cause: str) -> InputError:

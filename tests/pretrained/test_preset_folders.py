@@ -108,6 +108,15 @@ def test_a_damaged_folder_is_named_as_such(copy, name, damage):
         ({"context": "far"}, "damaged"),
         ({"file_sha256": None}, "damaged"),
         ({"channels": 2}, "damaged"),
+        ({"channels": 7}, "differ in channels"),
+        ({"kind": "chirp"}, "two channels"),
+        ({"colour": "red"}, "unknown field, 'colour'"),
+        ({"rate_range": ["low", "high"]}, "impossible rate_range"),
+        ({"sample_rate": 1e12}, "impossible rate_range"),
+        ({"alignment": 10**12}, "impossible alignment"),
+        ({"scores": {"mine": 3}}, "impossible scores"),
+        ({"frame": 7}, "frame"),
+        ({"frame": 7, "lookahead": 7}, "differ in their frame"),
     ],
 )
 def test_a_card_that_cannot_be_right_is_refused(copy, change, message):

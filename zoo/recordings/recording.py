@@ -285,10 +285,12 @@ class Recording:
         Raises:
             InputError: if the rate, unit or columns are unknown, or do not suit the preset.
         """
+        from ..runtime.graph import preset_graph
         from ..runtime.lead_relations import restore_lead_relations
         from ..runtime.offline import denoise
 
-        card = find_preset(preset).card
+        card = (found := find_preset(preset)).card
+        preset_graph(found)  # if its card was edited, that is the cause of what `check` would find
         self.check(card)
         stds = return_std + bool(on_std)
         options: dict[str, Any] = {"threads": threads} | ({"return_std": True} if stds else {})
@@ -297,10 +299,10 @@ class Recording:
 
         def cleaned(noisy: NDArray[Any], fraction: float) -> list[NDArray[Any]]:
             advance = partial(_advance, progress, fraction / len(groups)) if progress else None
-            found = [
+            tracks = [
                 denoise(noisy[:, g], preset, self.sample_rate, progress=advance, **options) for g in groups
             ]
-            clean, *std = (np.hstack(parts) for parts in (zip(*found, strict=True) if stds else [found]))
+            clean, *std = (np.hstack(parts) for parts in (zip(*tracks, strict=True) if stds else [tracks]))
             if card.traits.zero_baseline and len(groups) > 1:
                 restore_lead_relations(noisy, clean)
             return [clean, *std * stds]

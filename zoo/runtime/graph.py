@@ -76,6 +76,8 @@ def preset_graph(preset: Preset) -> Graph:
     # A file for any number of leads starts out with the fewest.
     if graph.input_shapes[INPUT][2] != (card.lead_range[0] if card.lead_range else card.channels):
         raise damaged(preset.folder, "its card and its model differ in channels")
+    if graph.input_shapes[INPUT][1] != card.frame if card.is_live else len(graph.input_shapes) > 1:
+        raise damaged(preset.folder, "its card and its model differ in their frame")
     if graph.has_std != card.has_std:
         raise damaged(preset.folder, "its card and its model differ in outputs")
     return graph

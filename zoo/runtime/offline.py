@@ -127,7 +127,7 @@ def denoise(
         >>> clean = dz.denoise(noisy, "ecg", sample_rate=360)
     """
     found = find_preset(preset)
-    card = found.card
+    card, graph = found.card, preset_graph(found)
     noisy, rate = checked_signal(signal, card), checked_rate(sample_rate, card)
     unit_scale = scale_to_model(unit, card)
     if return_std:
@@ -137,7 +137,6 @@ def denoise(
     if not isinstance(threads, int) or threads < 1:
         raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
     clean = np.empty(noisy.shape, result_type(noisy))
-    graph = preset_graph(found)
     std = np.empty_like(clean) if return_std else None
     model, sources = graph.with_std if return_std else graph, tracks(noisy, card)
     deviations = [None] * len(sources) if std is None else tracks(std, card)
