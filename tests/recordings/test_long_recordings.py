@@ -56,7 +56,7 @@ def two_leads(path, form, lead, names=("II", "V1")):
         signals = [Signal(name, "mV", values, 200, 7) for name, values in zip(names, leads, strict=True)]
         write_record(path, signals, form, ["250", str(len(lead))], [])
     else:
-        dz.write(path, dz.Recording(np.stack(leads, axis=1), 250, list(names), ["mV"] * 2))
+        dz.write(path, dz.Recording(np.stack(leads, axis=1), 250, list(names), ["mV"] * 2), overwrite=True)
     return path
 
 

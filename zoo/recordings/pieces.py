@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from ..card import Card
 
-VALUES_IN_A_PIECE = 1 << 21
+VALUES_IN_A_PIECE = 1 << 20
 MARGINS_IN_A_PIECE = 100  # at least, so that the overlap costs 2% at most
 RESAMPLER_CONTEXT = 512  # samples at the model's rate, there and back
 

@@ -22,7 +22,7 @@ from .wfdb_writing import BITS, FLAC_SUBTYPES, Signal, write_record
 
 NAME = "a WFDB record"
 STORED_BITS = BITS | {"8": 8, "61": 16, "160": 16, "310": 32 / 3, "311": 32 / 3}
-READ_AT_ONCE = 1 << 20  # samples
+READ_AT_ONCE = 1 << 19  # samples
 MOST_UNRECORDED = 1 << 31  # samples in null segments, which take memory though they take no room on disk
 
 
