@@ -22,7 +22,10 @@ from denoisezoo.recordings.formats.wfdb_writing import Signal, write_record
 
 RATE, REPEATED_S = 250, 600
 DENOISE = "from denoisezoo.cli.main import main; main()"
-STAND_IN = "from denoisezoo.runtime.graph import Graph; Graph.__call__ = lambda self, window: window / 2; "
+STAND_IN = """
+from denoisezoo.runtime.graph import Graph
+Graph.run = lambda self, inputs: dict.fromkeys(("clean", "std"), inputs["noisy"] / 2)
+"""
 LEADS = ("II", "V1", "V5")
 
 

@@ -93,7 +93,9 @@ def test_edf_samples_are_those_that_edfio_reads(noisy_ecg, tmp_path):
 def test_the_command_needs_under_three_bytes_for_each_further_byte_of_a_file(
     name, form, names, noisy_ecg, cli, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(Graph, "__call__", lambda self, window: window / 2)
+    monkeypatch.setattr(
+        Graph, "run", lambda self, inputs: dict.fromkeys(("clean", "std"), inputs["noisy"] / 2)
+    )
     monkeypatch.setattr(samples, "MOST_AS_FLOATS", 0)
     monkeypatch.setattr(wfdb_record, "READ_AT_ONCE", 1 << 16)
     monkeypatch.setattr(pieces, "VALUES_IN_A_PIECE", 1 << 18)

@@ -263,3 +263,11 @@ def test_running_out_of_room_names_the_cause_and_leaves_the_old_file(suffix, tmp
         signal.signal(signal.SIGXFSZ, handler)
     assert raised.value.errno == errno.EFBIG
     assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("rest", ["", "0 12 0 0 0 0 noise", "0.0(0)/mV 12 0 0 0 0 noise"])
+def test_an_uncalibrated_wfdb_signal_keeps_its_counts(rest, tmp_path):
+    np.round(100 * WAVE).astype("<i2").tofile(tmp_path / "a.dat")
+    (tmp_path / "a.hea").write_text(f"a 1 360 {N}\na.dat 16 {rest}\n")
+    dz.write(tmp_path / "b.hea", dz.read(tmp_path / "a.hea"))
+    assert (tmp_path / "b.dat").read_bytes() == (tmp_path / "a.dat").read_bytes()

@@ -50,6 +50,8 @@ def _link_for_wfdb(path: Path, folder: Path, name: str, is_segment: bool = False
     lines, held = [], 0
     for given, *fields in header.lines:
         part, link = header.part(given), given if given == "~" else f"f{given.encode(**HEADER_TEXT).hex()}"
+        if not header.has_segments:  # a gain that is 0 or left out stands for 200, which wfdb does not report
+            fields[1:2] = [re.sub(r"^[0.]*(?=$|[(/])", "200", "".join(fields[1:2]))]
         lines.append([link, *fields])
         if header.has_segments:
             length = int(fields[0])
