@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +12,7 @@ from denoisezoo.card import Card
 from denoisezoo.errors import InputError
 from denoisezoo.evaluation.segments import Segment, Track
 from denoisezoo.runtime.conversion import model_input
-from denoisezoo.runtime.levels import Level, measure_level
+from denoisezoo.runtime.levels import measure_level
 
 Stretch = NDArray[np.float32]  # (signals, samples, channels) at the model's rate
 SHORTEST_WINDOW = 64
@@ -30,7 +31,7 @@ def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
         track = np.where(np.isfinite(track).all(axis=0).any(axis=0), track, 0)
     levels = [measure_level(track[0], card, 1)] * len(track)
     if card.traits.zero_baseline:
-        levels[-1] = Level(measure_level(track[-1], card, 1).offset, levels[0].gain)
+        levels[-1] = replace(measure_level(track[-1], card, 1), gain=levels[0].gain)
     converted = np.stack([model_input(*pair, rate, card) for pair in zip(track, levels, strict=True)])
     whole = np.isfinite(track).all(axis=(0, 2))
     edges = np.flatnonzero(np.diff(whole, prepend=False, append=False)) * card.model_rate(rate) / rate

@@ -75,7 +75,7 @@ def test_tflite_agrees_at_any_length_with_built_in_operators(preset, precision, 
 def test_onnx_agrees_at_any_batch_and_length(preset, tmp_path):
     session = onnxruntime.InferenceSession(dz.export.onnx(preset.name, tmp_path / "model.onnx").path)
     assert_agrees(preset, lambda noisy: session.run(["clean"], {"noisy": noisy})[0])
-    assert session.get_inputs()[0].shape == ["batch", "samples", preset.card.channels]
+    assert session.get_inputs()[0].shape == ["batch", "samples", preset.card.input_channels or "leads"]
     assert session.get_modelmeta().custom_metadata_map["unit"] == (preset.card.unit or "any")
 
 

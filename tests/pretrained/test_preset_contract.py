@@ -8,7 +8,7 @@ import pytest
 
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
-from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.datasets.example_signals import example_leads, example_signal
 from denoisezoo.recipes.recipe import find_recipe
 from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.scoring import snr_db
@@ -22,6 +22,8 @@ unitless_presets = pytest.mark.parametrize(
 
 def example(preset, samples=5001, rate=None):
     card = CARDS[preset]
+    if card.lead_range:
+        return example_leads(3, samples, rate or card.sample_rate, seed=7001)
     pair = example_signal(card.kind, samples, rate or card.sample_rate, seed=7001)
     if card.kind == "gyro" and card.channels == 1:
         return tuple(axes[:, 0] for axes in pair)
@@ -55,6 +57,21 @@ def test_any_length_comes_back_in_its_shape(preset, samples):
     for rate in (CARDS[preset].sample_rate, *(CARDS[preset].rate_range or ())):
         result = clean(noisy, preset, rate)
         assert result.shape == noisy.shape and np.isfinite(result).all()
+
+
+@every_preset
+def test_std_comes_with_the_same_result_or_is_refused_with_the_presets_that_have_it(preset):
+    noisy = example(preset)[0]
+    noisy[100] = np.nan
+    if not CARDS[preset].has_std:
+        with pytest.raises(dz.InputError, match="does not predict") as refusal:
+            clean(noisy, preset, return_std=True)
+        assert all(name in str(refusal.value) for name, card in CARDS.items() if card.has_std)
+        return
+    for rate in (CARDS[preset].sample_rate, 128, 360):
+        result, std = clean(noisy, preset, rate, return_std=True)
+        np.testing.assert_array_equal(result, clean(noisy, preset, rate))
+        np.testing.assert_array_equal(std > 0, np.isfinite(noisy))
 
 
 @every_preset

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import denoisezoo as dz
 from denoisezoo.runtime import conversion, windows
+from denoisezoo.runtime.checks import checked_signal
 from denoisezoo.runtime.levels import Level
 from denoisezoo.scoring import snr_db
 
@@ -110,3 +111,19 @@ def test_a_short_signal_in_a_long_flat_one_keeps_its_scale(noisy_ecg):
 def test_bad_input_gets_an_error_that_names_the_cause(signal, rate, message):
     with pytest.raises(dz.InputError, match=message):
         dz.denoise(signal, "ecg", sample_rate=rate)
+
+
+@pytest.mark.parametrize(("beats", "samples", "noise"), [(1000, 187, 0), (1000, 187, 0.1), (600, 512, 0.05)])
+def test_a_table_with_one_beat_in_each_row_is_refused(beats, samples, noise):
+    rate = samples / 1.5
+    lead = dz.datasets.simulate_ecg(beats, rate, 1, "sinus", 75)
+    table = lead.signal[lead.beats[:beats, None] + np.arange(samples)]
+    with pytest.raises(dz.InputError, match="one beat or segment in each row"):
+        dz.denoise(table + np.random.default_rng(0).normal(0, noise, table.shape), "ecg", rate)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_many_leads_side_by_side_are_taken(noisy_ecg, noise):
+    table = noisy_ecg[:2000, None] * np.linspace(-1, 1, 200)
+    table += np.random.default_rng(0).normal(0, noise, table.shape) * np.linspace(0, 1, 200)
+    assert checked_signal(table, dz.presets()["ecg"]) is table

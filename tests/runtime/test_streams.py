@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import denoisezoo as dz
+from denoisezoo.datasets.example_signals import example_leads
 
 LIVE = ["denoise", "-", "--preset", "ecg_live", "--rate", "250"]
 
@@ -23,10 +24,11 @@ LIVE = ["denoise", "-", "--preset", "ecg_live", "--rate", "250"]
 def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(
     preset, slower, noisy_ecg, rate, chunks, gaps
 ):
-    signal, rate = np.resize(noisy_ecg, sum(chunks)) + 100, rate / slower
+    rate /= slower
+    signal = np.interp(np.arange(sum(chunks)) * 250 / rate, range(7500), noisy_ecg, period=7500) + 100
     for start, length in gaps:
         signal[start : start + length] = np.nan
-    live, parts = dz.stream(preset, sample_rate=rate), []
+    live, parts = dz.stream(preset, sample_rate=rate, channels=1), []
     for chunk, pushed in zip(np.split(signal, np.cumsum(chunks)[:-1]), np.cumsum(chunks), strict=True):
         parts.append(live.push(chunk))
         assert sum(map(len, parts)) == max(pushed - live.delay, 0)
@@ -73,6 +75,43 @@ def test_a_refused_chunk_leaves_the_stream_as_it_was(noisy_ecg):
         live.push(np.ones((50, 2)))
     result = np.r_[first, live.push(noisy_ecg[1000:]), live.flush()]
     np.testing.assert_allclose(result, dz.denoise(noisy_ecg, "ecg_live", 250), atol=1e-4)
+
+
+@pytest.mark.parametrize("first", [[], np.zeros((0, 3)), np.zeros((1, 3))])
+def test_one_sample_of_three_axes_a_push_is_cleaned_axis_by_axis(first):
+    rates = np.random.default_rng(0).normal([1, -2, 0], 0.1, (50, 3))
+    live = dz.stream("gyro_live", 200, channels=None if np.ndim(first) == 2 else 3)
+    buffer, parts = np.empty(3), [live.push(first)]
+    for buffer[:] in rates:  # a live loop often reuses its buffer
+        parts.append(live.push(buffer))
+    expected = dz.denoise(np.r_[np.reshape(first, (-1, 3)), rates], "gyro_live", 200)
+    np.testing.assert_allclose(np.concatenate([*parts, live.flush()]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("channels", "chunk", "message"),
+    [
+        (None, [1, 2, 3], r"channels=3\) or channels=1"),
+        (None, [1, 2, 3, 4, 5, 6], "channels=6"),
+        (3, [1, 2], "has 3 channels"),
+        (3, 1.0, "has 3 channels"),
+        (1, [[1, 2, 3]], "has 1 channels"),
+        (0, [], "whole number"),
+    ],
+)
+def test_a_chunk_that_may_be_read_two_ways_or_does_not_fit_is_refused(channels, chunk, message):
+    with pytest.raises(dz.InputError, match=message):
+        dz.stream("gyro_live", 200, channels=channels).push(chunk)
+
+
+@pytest.mark.parametrize("count", [2, 3, 6, 12])
+def test_flat_chunks_are_refused_if_they_are_leads_and_taken_if_they_are_samples(count, noisy_ecg):
+    live = dz.stream("ecg_live", 500)
+    with pytest.raises(dz.InputError, match=f"channels={count}"):
+        for sample in example_leads(count, 1100, 500, seed=count)[0]:
+            live.push(sample)
+    signal, live = noisy_ecg[:2400] + np.sin(0.2 * np.pi * np.arange(2400)), dz.stream("ecg_live", 500)
+    assert sum(len(live.push(chunk)) for chunk in signal.reshape(-1, count)) == 2400 - live.delay
 
 
 def test_a_streams_memory_is_constant(noisy_ecg):

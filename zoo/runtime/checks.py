@@ -13,6 +13,7 @@ from ..errors import InputError
 
 # An array with more columns than rows, and more than this many, is taken to have time on the wrong axis.
 MOST_COLUMNS_OF_A_SHORT_SIGNAL = 16
+FEWEST_SAMPLES_OF_A_BEAT, _FAR = 32, 10
 
 
 def checked_rate(sample_rate: Any, card: Card) -> float:
@@ -35,7 +36,7 @@ def checked_rate(sample_rate: Any, card: Card) -> float:
     return float(sample_rate)
 
 
-def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) -> NDArray[Any]:
+def numeric_array(signal: ArrayLike, card: Card) -> NDArray[Any]:
     """Returns the signal as a numeric array, (samples,) or (samples, columns). An array is not copied."""
     try:
         array = np.asarray(signal)
@@ -48,15 +49,49 @@ def checked_signal(signal: ArrayLike, card: Card, may_be_empty: bool = False) ->
         array = np.where(np.ma.getmaskarray(signal), np.nan, array)
     if array.ndim not in (1, 2):
         raise InputError(f"The signal has shape {array.shape}. Pass (samples,) or (samples, channels).")
-    if 0 in array.shape[1:] or not (len(array) or may_be_empty):
+    if 0 in array.shape[1:]:
         raise InputError(f"The signal is empty: its shape is {array.shape}.")
+    if array.dtype.kind == "c" and not card.traits.is_complex:
+        raise InputError(f"{card.name} takes real samples, not complex ones.")
+    return array
+
+
+def _time_runs_along_rows(table: NDArray[Any]) -> bool:
+    """Tells whether a table is smooth along its rows and not down its columns, as one of beats is."""
+    if table.shape[1] < FEWEST_SAMPLES_OF_A_BEAT or len(table) <= _FAR or table.dtype.kind == "c":
+        return False
+    part = table[max(len(table) // 2 - 256, 0) :][:512].astype(float)
+    part = np.where(np.isfinite(part), part, np.nan)
+
+    def roughness(rows: NDArray[np.float64]) -> float:
+        """The change from one row to the next, over that to a later one: 1 if their order means nothing."""
+        near, far = (np.nansum((rows[lag:][: len(rows) - _FAR] - rows[:-_FAR]) ** 2) for lag in (1, _FAR))
+        return math.sqrt(near / far) if far else 1.0
+
+    with np.errstate(all="ignore"):
+        down, along = roughness(part), roughness(part.T)
+    return down > 0.6 and along < 0.8 * down
+
+
+def check_time_axis(table: NDArray[Any]) -> None:
+    """Refuses a table, (rows, columns), that holds a beat or a short recording in each row."""
+    if _time_runs_along_rows(table):
+        raise InputError(
+            f"The signal has shape {table.shape} and looks like one beat or segment in each row, but time "
+            "must be axis 0. Clean each row by itself, or better, the recording before it is cut up."
+        )
+
+
+def checked_signal(signal: ArrayLike, card: Card) -> NDArray[Any]:
+    """Returns a whole signal as a `numeric_array`, after checking that the preset takes its shape."""
+    array = numeric_array(signal, card)
     if not len(array):
-        return array
+        raise InputError(f"The signal is empty: its shape is {array.shape}.")
     columns = array[0].size
     if columns > max(len(array), MOST_COLUMNS_OF_A_SHORT_SIGNAL):
         raise InputError(f"The signal has shape {array.shape}, but time must be axis 0. Pass signal.T.")
-    if np.iscomplexobj(array) and not card.traits.is_complex:
-        raise InputError(f"{card.name} takes real samples, not complex ones.")
+    if array.ndim == 2 and not card.traits.is_complex:
+        check_time_axis(array)
     check_columns(columns, card)
     return array
 

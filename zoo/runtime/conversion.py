@@ -1,4 +1,4 @@
-"""The path from a user's samples to the model's (columns, level, gaps, rate), and back.
+"""The path from a user's samples to the model's (columns, level, gaps, pacing spikes, rate), and back.
 
 A track is the columns that the model takes together. It goes in blocks, so memory does not grow with length.
 """
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from ..card import Card
 from .levels import Level
+from .pacing import PacingSpikes, pacing_spikes
 
 Block = NDArray[np.float32]  # (samples, channels)
-BLOCK = 1 << 16
+BLOCK, _SEARCHED = 1 << 16, 1 << 12
 
 
 def tracks(signal: NDArray[Any], card: Card) -> list[NDArray[Any]]:
@@ -30,13 +31,13 @@ def with_q(block: NDArray[Any], card: Card) -> NDArray[Any]:
     return np.pad(block, [(0, 0), (0, 1)]) if card.traits.is_complex and block.shape[1] == 1 else block
 
 
-def _next_finite(column: NDArray[Any], start: int) -> int:
-    """Finds the first finite sample from `start` on, and returns the length if there is none."""
-    for at in range(start, len(column), BLOCK):
-        finite = np.isfinite(column[at : at + BLOCK])
-        if finite.any():
-            return at + int(finite.argmax())
-    return len(column)
+def _next_usable(track: NDArray[Any], channel: int, level: Level, start: int) -> int:
+    """Finds a channel's first usable sample from `start` on, and returns the length if there is none."""
+    for at in range(start, len(track), _SEARCHED):
+        usable = level.usable(track[at : at + _SEARCHED])[:, channel]
+        if usable.any():
+            return at + int(usable.argmax())
+    return len(track)
 
 
 def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
@@ -51,7 +52,7 @@ def bridged(track: NDArray[Any], level: Level) -> Iterator[Block]:
                 before[channel] = stop - 1
                 continue
             if after[channel] < stop:
-                after[channel] = _next_finite(track[:, channel], stop)
+                after[channel] = _next_usable(track, channel, level, stop)
             inside = np.r_[before[channel], start + np.flatnonzero(~missing)]
             before[channel] = inside[-1]
             known = np.r_[inside, after[channel]]
@@ -105,20 +106,32 @@ def _resampled(blocks: Iterable[Block], source: _Grid, target: _Grid, channels: 
             yield kept
 
 
-def to_model(track: NDArray[Any], level: Level, rate: float, card: Card) -> Iterator[Block]:
-    """Converts a track sampled at `rate` into blocks at the model's level and rate, without gaps."""
-    blocks = _resampled(bridged(track, level), *_grids(len(track), rate, card), track.shape[1])
+def to_model(
+    track: NDArray[Any], level: Level, rate: float, card: Card, spikes: PacingSpikes | None = None
+) -> Iterator[Block]:
+    """Converts a track sampled at `rate` into blocks at the model's level and rate, without gaps.
+
+    `spikes` takes out the pacing spikes, and `from_model` puts them back from it.
+    """
+    blocks = spikes.bridged(bridged(track, level)) if spikes else bridged(track, level)
+    blocks = _resampled(blocks, *_grids(len(track), rate, card), track.shape[1])
     return (with_q(block, card) for block in blocks)
 
 
 def model_input(track: NDArray[Any], level: Level, rate: float, card: Card) -> Block:
-    """Joins the blocks of `to_model` into one array, (samples, channels)."""
-    return np.concatenate(list(to_model(track, level, rate, card)))
+    """Joins the blocks of `to_model` into one array, (samples, channels), without pacing spikes."""
+    return np.concatenate(list(to_model(track, level, rate, card, pacing_spikes(card, rate))))
 
 
 def from_model(
-    blocks: Iterable[Block], track: NDArray[Any], level: Level, rate: float, card: Card
+    blocks: Iterable[Block],
+    track: NDArray[Any],
+    level: Level,
+    rate: float,
+    card: Card,
+    spikes: PacingSpikes | None = None,
 ) -> Iterator[NDArray[np.float64]]:
     """Brings the model's output for a track back to that track's channels, rate and level."""
     (own, model), channels = _grids(len(track), rate, card), track.shape[1]
-    return map(level.restored, _resampled((block[:, :channels] for block in blocks), model, own, channels))
+    blocks = _resampled((block[:, :channels] for block in blocks), model, own, channels)
+    return map(level.restored, map(spikes.restore, blocks) if spikes else blocks)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..card import Card
+from .glitches import plausible_limits
 
 # Signals within these limits reach the model as they are. Exported files hold within the same limits.
 MAD_RANGE = (1e-6, 1e6)  # median absolute deviation
@@ -23,13 +24,21 @@ class Level:
     offset: float | NDArray[np.float64] = 0.0  # I and Q have one each, and so has each lead
     gain: float = 1.0
     keeps_offset: bool = False
+    limits: NDArray[np.float64] | None = None  # (2, channels): each one's least and greatest believable value
+
+    def usable(self, block: NDArray[Any]) -> NDArray[np.bool_]:
+        """Marks the samples that are neither missing nor absurd."""
+        finite = np.isfinite(block)
+        return (
+            finite if self.limits is None else finite & (self.limits[0] <= block) & (block <= self.limits[1])
+        )
 
     def to_model(self, block: NDArray[Any]) -> NDArray[np.float32]:
-        """Shifts and scales a block into float32. NaN and inf both become NaN."""
+        """Shifts and scales a block into float32. Missing and absurd samples become NaN."""
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.subtract(block, self.offset, dtype=np.float64) * self.gain
             result = np.clip(scaled, -LARGEST_VALUE, LARGEST_VALUE, out=scaled).astype(np.float32)
-        result[~np.isfinite(block)] = np.nan
+        result[~self.usable(block)] = np.nan
         return result
 
     def from_model(self, block: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -74,12 +83,14 @@ def _chirp_level(track: NDArray[Any]) -> Level:
     return Level(centres if is_large else 0.0, gain, keeps_offset=True)
 
 
-def _offset_and_mad(values: NDArray[np.float64]) -> tuple[float, float]:
-    """Finds the offset to take off a lead, if it needs that, and its median absolute deviation."""
+def _lead_level(values: NDArray[np.float64]) -> tuple[float, float, float, float]:
+    """Finds the offset to take off a lead, if it needs that, its median absolute deviation and its limits."""
+    low, high = plausible_limits(values)
+    values = values[(low <= values) & (values <= high)]
     centre = float(np.median(values)) if len(values) else 0.0
     deviations = np.abs(values[values != centre] - centre)
     mad = float(np.median(deviations)) if len(deviations) else 0.0
-    return centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, mad
+    return centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, mad, low, high
 
 
 def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
@@ -89,5 +100,6 @@ def measure_level(track: NDArray[Any], card: Card, unit_scale: float) -> Level:
     if card.traits.is_complex:
         return _chirp_level(track)
     # Leads share a gain, so that their sizes and relations reach the model. A flat lead has no say in it.
-    offsets, mads = np.transpose([_offset_and_mad(_finite_sample(lead)) for lead in track.T])
-    return Level(offsets, _gain(float(np.median(mads[mads > 0]))) if mads.any() else 1.0)
+    offsets, mads, *limits = np.transpose([_lead_level(_finite_sample(lead)) for lead in track.T])
+    gain = _gain(float(np.median(mads[mads > 0]))) if mads.any() else 1.0
+    return Level(offsets, gain, limits=np.array(limits))

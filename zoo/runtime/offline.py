@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -14,8 +15,10 @@ from ..units import Unit, scale_to_model
 from .checks import check_has_std, checked_rate, checked_signal, result_type
 from .conversion import BLOCK, Block, from_model, to_model, tracks
 from .error_bars import splitting_off_std
+from .fast_hearts import check_qrs_kept, fast_leads
 from .graph import preset_graph
 from .levels import measure_level
+from .pacing import pacing_spikes
 from .streaming import Stream
 from .windows import windowed
 
@@ -48,10 +51,11 @@ def windowed_track(
     `std`, which has the track's shape and is complete once the last block has been taken.
     """
     level, channels = measure_level(track, card, unit_scale), track.shape[1]
-    outputs = windowed(graph, to_model(track, level, rate, card), card, threads, channels)
+    spikes = pacing_spikes(card, rate)
+    outputs = windowed(graph, to_model(track, level, rate, card, spikes), card, threads, channels)
     if std is not None:
         outputs = splitting_off_std(outputs, std, level, card.model_rate(rate) / rate)
-    return from_model(outputs, track, level, rate, card)
+    return from_model(outputs, track, level, rate, card, spikes)
 
 
 def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -> None:
@@ -121,7 +125,7 @@ def denoise(
 
     Raises:
         InputError: if the preset is unknown or damaged, or does not take this shape, rate or unit, or
-            has no standard deviation to return.
+            has no standard deviation to return; or if it would shrink a small animal's QRS.
 
     Example:
         >>> clean = dz.denoise(noisy, "ecg", sample_rate=360)
@@ -141,10 +145,13 @@ def denoise(
     model, sources = graph.with_std if return_std else graph, tracks(noisy, card)
     deviations = [None] * len(sources) if std is None else tracks(std, card)
     for source, target, deviation in zip(sources, tracks(clean, card), deviations, strict=True):
+        fast = fast_leads(source, rate, card)
+        # A small animal's QRS would pass for a pacing spike, and the model would erase what lay between.
+        own = replace(card, keeps_pacing_spikes=False) if fast else card
         if card.is_live:
-            blocks = _streamed(source, Stream(found, rate, unit))
+            blocks = _streamed(source, Stream(replace(found, card=own), rate, unit))
         else:
-            blocks = windowed_track(source, model, card, rate, unit_scale, threads, deviation)
+            blocks = windowed_track(source, model, own, rate, unit_scale, threads, deviation)
         start = 0
         for block in blocks:
             span = slice(start, start := start + len(block))
@@ -154,6 +161,8 @@ def denoise(
                 target[span, GYRO_AXES:] = np.where(np.isfinite(given), given, np.nan)
             if progress:
                 progress(len(block) / len(source) / len(sources))
+        for lead, beats in fast.items():
+            check_qrs_kept(source[:, lead], target[:, lead], beats, rate, card)
         if card.keeps_mean and not card.is_live:
             for before, after in zip(source.T, target.T, strict=True):
                 _restore_mean(before, after, unit_scale)

@@ -1,6 +1,7 @@
 """Cleans a signal as it arrives."""
 
 import math
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -10,47 +11,48 @@ from numpy.typing import ArrayLike, NDArray
 from ..catalogue import Preset, PresetName, find_preset, presets
 from ..errors import InputError
 from ..units import Unit, scale_to_model
-from .checks import checked_rate, checked_signal, result_type
-from .conversion import tracks
+from .checks import checked_rate
+from .chunks import ChunkReader
+from .conversion import Block, tracks
+from .glitches import MovingOffset
 from .graph import preset_graph
 from .levels import Level
+from .pacing import pacing_spikes
 from .polyphase import Polyphase, crossings_for, reach_of
 from .stateful import StatefulRun
 
+Stage = Callable[[Block], Block]
+_CROSSINGS_WITH_SPIKES = 6  # a shorter resampler makes up for the time that it takes to recognise a spike
 _PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory that it takes
 
 
 class _Track:
-    """The state of the columns that the model takes together. Blocks are (samples, channels)."""
+    """The state of the columns that the model takes together. Blocks are (samples, channels).
+
+    Each stage takes a block and gives what it can so far. An ECG has `offsets`, one for each lead.
+    """
 
     def __init__(
-        self, ratio: Fraction, crossings: int, run: StatefulRun, channels: int, gain: float, centred: bool
+        self, stages: Sequence[Stage], level: Level, offsets: Sequence[MovingOffset], channels: int
     ) -> None:
-        up, down = ratio.as_integer_ratio()
-        self._stages = (
-            Polyphase(up, down, channels, crossings),
-            run,
-            Polyphase(down, up, channels, crossings),
-        )
-        self._level, self._needs_offset = Level(gain=gain), centred
-        self._last = np.zeros((1, channels), np.float32)
-        self._ready, self._missing = np.zeros((0, channels), np.float32), np.zeros((0, channels), bool)
+        self._stages, self._level, self._offsets = stages, level, offsets
+        self._last, self._missing = np.zeros((1, channels), np.float32), np.zeros((0, channels), bool)
 
-    def push(self, block: NDArray[Any], count: int) -> NDArray[np.float64]:
-        """Takes a block, and gives the next `count` clean samples."""
+    def push(self, block: NDArray[Any]) -> NDArray[np.float64]:
+        """Takes a block, and gives the next clean samples, as many as there are."""
         missing = ~np.isfinite(block)
-        if self._needs_offset and not missing.all():
-            self._level, self._needs_offset = Level(float(block[~missing][0]), self._level.gain), False
+        if self._offsets:
+            block = np.stack([one.push(lead) for one, lead in zip(self._offsets, block.T, strict=True)], 1)
         values = self._level.to_model(block)
         if missing.any():  # the far side of a gap has not come yet, so the last value is held
             latest = np.maximum.accumulate(np.where(missing, 0, 1 + np.arange(len(block))[:, None]))
             values = np.take_along_axis(np.concatenate([self._last, values]), latest, axis=0)
         self._last = values[-1:].copy()
         for stage in self._stages:
-            values = stage.push(values)
-        ready, missing = np.concatenate([self._ready, values]), np.concatenate([self._missing, missing])
-        self._ready, self._missing = ready[count:].copy(), missing[count:].copy()
-        return np.where(missing[:count], np.nan, self._level.from_model(ready[:count]))
+            values = stage(values)
+        missing = np.concatenate([self._missing, missing])
+        self._missing = missing[len(values) :].copy()
+        return np.where(missing[: len(values)], np.nan, self._level.from_model(values))
 
 
 class Stream:
@@ -61,7 +63,9 @@ class Stream:
         card: the preset's card.
     """
 
-    def __init__(self, preset: Preset, sample_rate: float | None, unit: Unit) -> None:
+    def __init__(
+        self, preset: Preset, sample_rate: float | None, unit: Unit, channels: int | None = None
+    ) -> None:
         card = self.card = preset.card
         if card.frame is None or card.lookahead is None:
             live = [name for name, other in presets().items() if other.is_live and other.kind == card.kind]
@@ -70,87 +74,104 @@ class Stream:
         self._graph, self._timing = preset_graph(preset), (card.frame, card.lookahead)
         self._gain = scale_to_model(unit, card)
         rate = checked_rate(sample_rate, card)
+        self._rate, self._channels, spikes = rate, channels, pacing_spikes(card, rate)
         is_near = abs(rate / card.sample_rate - 1) <= card.traits.rate_tolerance
         # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
         self._ratio = Fraction(1 if is_near else card.sample_rate / rate).limit_denominator(1000)
         up, down = self._ratio.as_integer_ratio()
         model_delay = card.lookahead + card.frame - 1
-        self._crossings = crossings_for(model_delay)
+        self._crossings = _CROSSINGS_WITH_SPIKES if spikes else crossings_for(model_delay)
         at_model_rate = model_delay + reach_of(down, up, self._crossings)
         self.delay: int = reach_of(up, down, self._crossings) + math.ceil(at_model_rate / self._ratio)
+        self.delay += spikes.delay if spikes else 0
         self._restart()
 
     def _restart(self) -> None:
+        self._reader = ChunkReader(self.card, self._rate, self._channels)
         self._tracks: list[_Track] = []
         self._pushed = 0
-        self._empty: NDArray[Any] = np.zeros(0 if self.card.channels == 1 else (0, self.card.channels))
+        self._waiting: list[NDArray[Any]] = []  # chunks that the model has not seen yet
+        self._ready = self._reader.empty  # clean samples that are not due yet
 
     def push(self, chunk: ArrayLike) -> NDArray[Any]:
         """Takes the next samples, and returns the clean ones that are now due.
 
         Args:
             chunk: (samples,) or (samples, channels), of any length. NaN and inf mark missing samples.
+                Once the stream's channels are known to be several, (channels,) is one sample.
 
         Raises:
-            InputError: if the chunk is not numeric, or its columns differ from those before it.
+            InputError: if the chunk is not numeric, its columns differ from those before it, or it may be
+                either several samples or several channels.
         """
-        noisy = checked_signal(
-            np.atleast_1d(chunk) if np.isscalar(chunk) else chunk, self.card, may_be_empty=True
-        )
-        if not self._tracks and (len(noisy) or noisy.ndim == 2):
-            self._empty = np.zeros((0, *noisy.shape[1:]), result_type(noisy))
-        if not len(noisy):
-            return self._empty
-        if noisy.shape[1:] != self._empty.shape[1:]:
-            raise InputError(
-                f"The stream's samples have shape {self._empty.shape[1:]}, this chunk's {noisy.shape[1:]}. "
-                "Keep the columns the same until flush."
-            )
-        self._tracks = self._tracks or [self._new_track() for _ in tracks(noisy, self.card)]
-        clean = np.empty((self._due(len(noisy)), *noisy.shape[1:]), self._empty.dtype)
-        done = 0
-        for start in range(0, len(noisy), _PIECE):
-            piece = noisy[start : start + _PIECE]
-            count = self._due(len(piece))
-            ends = zip(tracks(piece, self.card), tracks(clean[done : done + count], self.card), strict=True)
-            for track, (source, target) in zip(self._tracks, ends, strict=True):
-                target[:] = track.push(source, count)
-            self._pushed, done = self._pushed + len(piece), done + count
-        return clean
+        noisy = self._reader.read(chunk)
+        return self._cleaned(noisy) if len(noisy) else self._reader.empty
 
     def flush(self) -> NDArray[Any]:
         """Returns the samples still held back. The stream then starts afresh, for another recording."""
-        gap = np.full((self.delay if self._pushed else 0, *self._empty.shape[1:]), np.nan)
-        rest = self.push(gap)
+        empty = self._reader.empty
+        rest = self._cleaned(np.full((self.delay if self._pushed else 0, *empty.shape[1:]), np.nan))
         self._restart()
         return rest
+
+    def _cleaned(self, noisy: NDArray[Any]) -> NDArray[Any]:
+        clean, done = np.empty((self._due(len(noisy)), *noisy.shape[1:]), self._reader.empty.dtype), 0
+        for start in range(0, len(noisy), _PIECE):
+            piece = noisy[start : start + _PIECE]
+            count = self._due(len(piece))
+            self._waiting.append(piece.astype(float))
+            # The model takes whole frames, so short chunks wait until their results are needed.
+            if count > len(self._ready):
+                self._run_waiting()
+            if count:
+                clean[done : done + count], self._ready = self._ready[:count], self._ready[count:]
+            self._pushed, done = self._pushed + len(piece), done + count
+        return clean
 
     def _due(self, samples: int) -> int:
         return max(self._pushed + samples - self.delay, 0) - max(self._pushed - self.delay, 0)
 
-    def _new_track(self) -> _Track:
-        run = StatefulRun(self._graph, *self._timing)
-        return _Track(
-            self._ratio, self._crossings, run, self.card.channels, self._gain, self.card.traits.zero_baseline
-        )
+    def _run_waiting(self) -> None:
+        noisy, self._waiting = np.concatenate(self._waiting), []
+        sources = tracks(noisy, self.card)
+        self._tracks = self._tracks or [self._new_track(source[: self.delay + 1]) for source in sources]
+        results = [track.push(source) for track, source in zip(self._tracks, sources, strict=True)]
+        clean = np.concatenate(results, axis=1).reshape(-1, *noisy.shape[1:])
+        self._ready = np.concatenate([self._ready, clean]) if len(self._ready) else clean
+
+    def _new_track(self, opening: NDArray[Any]) -> _Track:
+        card, (up, down) = self.card, self._ratio.as_integer_ratio()
+        stages: list[Stage] = [
+            Polyphase(up, down, card.channels, self._crossings).push,
+            StatefulRun(self._graph, *self._timing).push,
+            Polyphase(down, up, card.channels, self._crossings).push,
+        ]
+        if spikes := pacing_spikes(card, self._rate):
+            stages = [spikes.bridge, *stages, spikes.restore]
+        offsets = [MovingOffset(lead, self._rate) for lead in opening.T if card.traits.zero_baseline]
+        return _Track(stages, Level(gain=self._gain), offsets, card.channels)
 
 
-def stream(preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None) -> Stream:
+def stream(
+    preset: PresetName, sample_rate: float | None = None, *, unit: Unit = None, channels: int | None = None
+) -> Stream:
     """Starts a stream that cleans a signal as it arrives, without importing TensorFlow.
 
     Args:
         preset: a live preset's name or folder, such as "ecg_live".
         sample_rate: in Hz. It is required, and may be fractional.
         unit: a gyroscope's, as for `denoise`.
+        channels: how many each sample has. With 3, `push([x, y, z])` is one sample; with 1, it is three.
+            It is needed only for such short, flat chunks.
 
     Returns:
         A `Stream`. All that its `push` and `flush` return, joined, is what `denoise` gives.
 
     Raises:
-        InputError: if the preset is not live, or does not take this rate or unit.
+        InputError: if the preset is not live, or does not take this rate, unit or number of channels.
 
     Example:
         >>> live = dz.stream("ecg_live", sample_rate=250)
         >>> clean = np.concatenate([live.push(noisy[:100]), live.push(noisy[100:]), live.flush()])
     """
-    return Stream(find_preset(preset), sample_rate, unit)
+    return Stream(find_preset(preset), sample_rate, unit, channels)

@@ -1,0 +1,121 @@
+"""Takes pacing spikes out of an ECG before the model, and puts them back after it.
+
+A spike lasts two milliseconds or less. Resampling would blunt it and make it ring, and a model would take
+it for noise.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..card import Card
+
+SLOWEST_RATE = 255  # Hz. In a slower recording a spike is no narrower than a sharp QRS
+# In seconds: the widest spike, the bridge on either side of its peak, and the surroundings after and before.
+WIDTH, BRIDGE, AFTER, BEFORE = 0.002, 0.008, 0.02, 0.064
+# A spike's `sharpness` over that width is more than:
+OVER_MEAN = 6  # times the mean sharpness before it or after it
+OVER_MEDIAN = 8  # times the median sharpness on both sides, which a second spike nearby does not raise
+OVER_RANGE = 0.1  # times the range of its surroundings, which leaves out a flicker of the ADC
+OVER_JUMP = 0.75  # times the change of level across it. An electrode's pop is a step, and has 0.5
+
+
+class PacingSpikes:
+    """Bridges the spikes in one track's blocks, (samples, leads), and remembers them until `restore`.
+
+    A spike in one lead is bridged in all, so that the leads keep their relations. The chunking changes
+    nothing. `bridge` gives its samples `delay` late.
+    """
+
+    def __init__(self, rate: float) -> None:
+        self._width, self._bridge, self._after, self._before = (
+            max(round(seconds * rate), least)
+            for seconds, least in ((WIDTH, 1), (BRIDGE, 3), (AFTER, 7), (BEFORE, 1))
+        )
+        self.delay = self._after + self._width + self._bridge
+        self._recent = self._waiting = np.zeros((0, 0), np.float32)  # as given, and as bridged so far
+        self._spikes: deque[tuple[int, NDArray[np.float32]]] = deque()  # each with its first sample's number
+        self._taken = self._restored = 0
+
+    def _are_spikes(self, near: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Judges candidates by the samples around them, (candidates, samples)."""
+        width, bridge, after = self._width, self._bridge, self._after
+        sharp, values, at = sharpness(near, width), near[:, width:-width], self._before
+        peak = sharp[:, at]
+        sides = sharp[:, : at - bridge], sharp[:, at - after : at - bridge + 1], sharp[:, at + bridge :]
+        noise = np.max([np.median(side, axis=1) for side in sides], axis=0)
+        start, stop = values[:, at - bridge], values[:, at + bridge]
+        # On the flank of a wave the level changes as it does on either side, and that is no step.
+        flanks = start - values[:, at - 2 * bridge] + values[:, at + 2 * bridge] - stop
+        jump = np.minimum(np.abs(stop - start), np.abs(stop - start - flanks))
+        is_peak = sharp[:, at - bridge : at + bridge + 1].argmax(axis=1) == bridge
+        least = OVER_MEDIAN * noise, OVER_RANGE * np.ptp(values, axis=1), OVER_JUMP * jump
+        return is_peak & (peak > np.max(least, axis=0))
+
+    def _peaks(self, samples: NDArray[np.float32]) -> NDArray[np.intp]:
+        """Finds the spikes among the samples that have all their surroundings, counting from the first."""
+        width, before, after = self._width, self._before, self._after
+        leads = np.ascontiguousarray(samples.T)
+        sharp = sharpness(leads, width)
+        count, total = sharp.shape[1] - before - after, np.cumsum(sharp, axis=1, dtype=np.float64)
+
+        def mean(start: int, stop: int) -> NDArray[np.float64]:
+            return (total[:, stop : stop + count] - total[:, start : start + count]) / (stop - start)
+
+        peak, earlier, later = (sharp[:, before + shift :][:, :count] for shift in (0, -1, 1))
+        quiet = np.minimum(mean(0, before - self._bridge), mean(before + self._bridge - 1, before + after))
+        lead, at = np.nonzero((peak > OVER_MEAN * quiet) & (peak > earlier) & (peak >= later))
+        if not len(at):
+            return at
+        near = leads[lead[:, None], at[:, None] + np.arange(before + after + 2 * width + 1)]
+        return np.unique(at[self._are_spikes(near)])
+
+    def bridge(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Takes a block without gaps, and gives the samples that are due, with lines across the spikes."""
+        if not len(block):
+            return block
+        if not self._taken:
+            self._recent = block[:1].repeat(self._before + self._after + 2 * self._width, axis=0)
+            self._waiting = block[:1].repeat(self.delay, axis=0)
+        recent, waiting = (np.concatenate([held, block]) for held in (self._recent, self._waiting))
+        first = self._taken - self.delay  # the number of the first sample in `waiting`
+        for start in self._peaks(recent).tolist():
+            span = waiting[start : start + 2 * self._bridge + 1]
+            line = np.linspace(span[0], span[-1], len(span), dtype=np.float32)
+            self._spikes.append((first + start, span - line))
+            span[:] = line
+        self._recent, self._waiting = recent[len(block) :].copy(), waiting[len(block) :].copy()
+        self._taken += len(block)
+        return waiting[max(-first, 0) : len(block)]
+
+    def bridged(self, blocks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
+        """Bridges a whole track, and yields all of its samples."""
+        for block in blocks:
+            if len(due := self.bridge(block)):
+                yield due
+        yield self.bridge(self._recent[-1:].repeat(self.delay, axis=0))
+
+    def restore(self, block: NDArray[Any]) -> NDArray[Any]:
+        """Adds the spikes back to the next block of clean samples, in place, and returns it."""
+        first, self._restored = self._restored, self._restored + len(block)
+        for start, spike in self._spikes:
+            if start >= self._restored:
+                break
+            part = spike[max(first - start, 0) : self._restored - start]
+            block[max(start - first, 0) :][: len(part)] += part
+        while self._spikes and self._spikes[0][0] + 2 * self._bridge < self._restored:
+            self._spikes.popleft()
+        return block
+
+
+def sharpness(rows: NDArray[Any], width: int) -> NDArray[Any]:
+    """Gives each sample's distance from the mean of the two that are `width` away, along axis 1."""
+    return np.abs(rows[:, width:-width] - (rows[:, : -2 * width] + rows[:, 2 * width :]) / 2)
+
+
+def pacing_spikes(card: Card, rate: float) -> PacingSpikes | None:
+    """Starts on a track's spikes, or returns None if the preset or the rate keeps none."""
+    return PacingSpikes(rate) if card.keeps_pacing_spikes and rate > SLOWEST_RATE else None
