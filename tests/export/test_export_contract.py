@@ -92,7 +92,8 @@ def test_saved_model_agrees_through_the_c_loader(preset, tmp_path):
 
 def test_c_array_compiles_and_runs_in_the_stated_arena(preset, tmp_path):
     pytest.importorskip("tflite_micro")
-    dz.export.c_source(preset.name, tmp_path / "denoiser.c", "int8")
+    leads = preset.card.lead_range and preset.card.lead_range[0]
+    dz.export.c_source(preset.name, tmp_path / "denoiser.c", "int8", leads=leads)
     strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     subprocess.run(["cc", *strict, "-shared", "-fPIC", "denoiser.c", "-o", "a.so"], cwd=tmp_path, check=True)
     stated = dict(re.findall(r"#define DENOISER_(\w+) (\d+)", (tmp_path / "denoiser.h").read_text()))

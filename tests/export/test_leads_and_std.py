@@ -36,7 +36,8 @@ class AcrossLeads(keras.layers.Layer):
 def folder(tmp_path_factory):
     leads = keras.Input((None, None))
     model = DenoiserWithStd(keras.Model(leads, AcrossLeads()(leads)))
-    return dz.export.preset(model, tmp_path_factory.mktemp("toy") / "toy", kind="ecg", sample_rate=500)
+    path = tmp_path_factory.mktemp("toy") / "toy"
+    return dz.export.preset(model, path, kind="ecg", sample_rate=500, keeps_pacing_spikes=False)
 
 
 @pytest.fixture(scope="module")
