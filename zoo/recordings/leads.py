@@ -20,7 +20,8 @@ _STANDARD = re.compile(
 )
 COMPARED_S, QRS_BAND_HZ = 60, (6, 24)
 LEAST_BEAT_CORRELATION = 0.4  # of two leads' QRS envelopes. Chance gives about 0.15 over ten seconds
-LEAST_COPY_COHERENCE = 0.995
+# Two clean leads are coherent too, but the gain from one to the other varies with frequency.
+LEAST_COPY_COHERENCE, MOST_COPY_RIPPLE_DB = 0.96, 0.4
 
 
 def standard_lead(name: str) -> str | None:
@@ -54,12 +55,14 @@ def _beat_together(steps: NDArray[np.float64], rate: float) -> bool:
 
 
 def _are_copies(steps: NDArray[np.float64], rate: float) -> bool:
-    """Whether a filter turns one of two columns into the other, noise and all."""
+    """Whether two columns are the same in the QRS band, but for a gain and a filter's delay."""
     length = round(2 * rate)
     frames = np.lib.stride_tricks.sliding_window_view(steps, length, axis=0)[:: length // 2]
     one, other = np.fft.fft(frames * np.hanning(length))[..., _in_band(length, rate)].transpose(1, 0, 2)
-    powers = np.sum(np.abs(one) ** 2, axis=0) * np.sum(np.abs(other) ** 2, axis=0)
-    return bool(np.median(np.abs(np.sum(one * other.conj(), axis=0)) ** 2 / powers) > LEAST_COPY_COHERENCE)
+    power, other_power = np.sum(np.abs([one, other]) ** 2, axis=1)
+    coherence = np.abs(np.sum(one * other.conj(), axis=0)) ** 2 / (power * other_power)
+    ripple_db = np.std(10 * np.log10(power / other_power))
+    return bool(np.median(coherence) > LEAST_COPY_COHERENCE and ripple_db < MOST_COPY_RIPPLE_DB)
 
 
 def why_not_leads(recording: Recording) -> str | None:
