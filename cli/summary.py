@@ -40,7 +40,7 @@ def facts(
         recording.check(card)
     except InputError as error:
         problem = problem or str(error)
-    names = [source.columns[position].name for position in recording.positions]
+    names = [(recording.source or source).columns[position].name for position in recording.positions]
     return {
         "rate_hz": recording.sample_rate,
         "rate_from": recording.rate_from,

@@ -24,7 +24,7 @@ _SPELLINGS = {
     "deg/s": rf"(?:deg(?:rees?)?|°|[o\ufffd](?=/)|grad){_PER_SECOND}|dps",
     "mdeg/s": rf"m(?:deg|°){_PER_SECOND}|mdps",
     "rpm": "rpm",
-    "m/s²": r"m/\(?s(?:ec)?\^?[2\ufffd]\)?|m/s/s|m[*.·]?s\^?-2|mps2",
+    "m/s²": r"m/\(?s(?:ec)?\^?[2\ufffd]\)?|m/s/s|m[*.·]?s\^?-2|mp?s2",
     "g": "g",
     "mg": "mg",
     "s": rf"{_SECOND}|sek(?:unden)?",

@@ -16,6 +16,11 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 
 
 ECG = re.compile(rf"e[ck]g|electrocardio|экг|心电|心電|\b(?:lead|ableitung|derivation)\b|^(?:{LEAD})$")
+# A name that is nothing but a lead's, so that the column is no flag even if it is flat.
+ONLY_A_LEAD = re.compile(rf"^(?:(?:e[ck]g|lead|ecg lead)(?: \d+| (?:{LEAD}))?|{LEAD})$")
+# D1 to D3 are the limb leads in French, but not on a cap whose electrodes run from A1 to H32.
+D_NUMBER, CAP_GRID = re.compile(r"^d \d+$"), re.compile(r"^(?:[a-ce-h] \d+|d \d\d)$")
+EEG = _any_word(r"eeg|^(?:fp|af|fc|ft|tp|cp|po|[cftpo]) ?(?:\d\d?|z)")  # or a 10-20 electrode
 GYRO = _any_word(
     r"\w*g[yi]ro\w*|gyr[xyz]?|angular(?! acc)\w*|ang vel|rotation ?rate|omega\w?|drehrate|陀螺仪?"
 )
@@ -24,7 +29,7 @@ SHORT_GYRO = re.compile(r"^(?:g ?[xyz]|gy ?[xyz]|w ?[xyz]|w .* [xyz]|as [xyz]|(?
 ACCELERATION = _any_word(r"acc\w*|a ?[xyz]|ac [xyz]|beschleunigung")
 TIME = _any_word(
     r"\w*time|time ?stamps?|times|stamp|elapsed|seconds?|secs?|(?:milli|micro|nano)(?:s|secs?|seconds?)|epoch"
-    r"|unix|utc|clock|zeit\w*|temps|tiempo|tempo|tijd|tid|czas|aika|время|时间|時間|時刻"
+    r"|unix|utc|clock|i?tow|zeit\w*|temps|tiempo|tempo|tijd|tid|czas|aika|время|时间|時間|時刻"
     r"|^(?:t|ts|date)(?: \w{1,2})?$|^(?:s|ms|us|ns|min)$"
 )
 COUNTER = _any_word(
@@ -40,7 +45,16 @@ DERIVED = _any_word(
 )
 OTHER_SENSOR = _any_word(
     r"acc\w*|mag\w*|quat\w*|euler|orientation|gravity|temp|temperature|pressure|eeg|emg|eog|eda|gsr|ppg|pleth"
-    r"|resp\w*|abp|art|bp|pap|cvp|sp ?o 2|lux|^(?:fp|af|fc|cp|po|[ftpo]) ?(?:\d|z)$"
+    r"|bvp|resp\w*|abp|art|bp|pap|cvp|sp ?o 2|lux"
+)
+_SENSOR = _any_word(r"e[ck]g|hr|bpm|rr|heart ?rate|gps|baro\w*|imu")
+# Words that say nothing of what was measured, or nothing against a heart.
+_NEUTRAL = _any_word(
+    r"\d+|[axyz]|sig|signals?|samples?|val|values?|volt\w*|[mµun]v|(?:milli|micro) ?volts?|amp|amplitude|level"
+    r"|ch|chan|channel|col|column|var|field|record|data|trace|wave\w*|real|imaginary|untitled|counts?|bits?|u"
+    r"|raw|noisy|clean\w*|filt\w*|denoised|original|measure\w*|read|reading|sensor|adc|analog\w*|ai|ain|pin"
+    r"|in|input|out|output|dev|exg|ad|ads|max|heart\w*|cardi\w*|chest|(?:mess)?wert|spannung|[ck]anal"
+    r"|val(?:or|ore|eur)|señal|sinal|segnale"
 )
 PERSONAL = _any_word(
     r"\w*name|nom|nombre|nome|naam|patient\w*|subject|participant|\w*birth\w*|dob|born|geburt\w*"
@@ -65,14 +79,30 @@ def words(name: str) -> str:
 
 
 def is_familiar(name: str) -> bool:
-    """Whether this is a usual name for a column of a recording."""
+    """Tells whether this is a usual name for a column of a recording."""
+    patterns = ECG, EEG, GYRO, SHORT_GYRO, TIME, COUNTER, OTHER_SENSOR, _USUAL
+    return any(pattern.search(words(name)) for pattern in patterns)
 
-    return any(p.search(words(name)) for p in (ECG, GYRO, SHORT_GYRO, TIME, COUNTER, OTHER_SENSOR, _USUAL))
+
+def is_time(name: str) -> bool:
+    return bool(TIME.search(words(name)))
+
+
+def is_sensor(label: str) -> bool:
+    """Tells whether a label names a sensor or what it measures, as "GYR" and "Heart Rate" do."""
+    return any(pattern.search(words(label)) for pattern in (_SENSOR, GYRO, OTHER_SENSOR))
+
+
+def is_neutral(name: str) -> bool:
+    """Tells whether a name leaves open what was measured, as "CH1" and "raw value" do and "yaw" does not."""
+    return not _NEUTRAL.sub("", words(name)).strip()
 
 
 def unit_in_name(name: str) -> str | None:
     """Finds the unit in a name such as "ecg [uV]", "time_ms", "gyro_x_rad_s", "timeMillis" or "Time/s"."""
-    tail = name[-40:]
+    if re.fullmatch(r"gyro?(?: [xyz])? rad(?: [xyz\d])?", words(name)):  # PX4 leaves out "per second"
+        return "rad/s"
+    tail = re.sub(r"\[\d\]$", "", name)[-40:]
     ends = [tail[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", tail)]
     # A lone letter after a name may be an axis, a frame or a limb.
     ends = [end for end in ends if not re.fullmatch(r"[gGdDhHv]|[mM]in", end)]

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +18,9 @@ from ..kinds import KINDS
 from ..units import Unit, known_unit
 from . import formats, names
 from .recording import GYRO_AXES, Recording
-from .samples import side_by_side
+from .samples import Table, blocks, side_by_side
 from .sampling import Timing, timing_of
-from .signal_columns import AmbiguousColumns, Wanted, choose_columns
+from .signal_columns import AmbiguousColumns, Wanted, check_may_be_ecg, choose_columns, choose_rows
 from .source import Column, Gap, SourceFile
 from .time_column import find_clock
 
@@ -54,12 +53,13 @@ def load_source(path: str | os.PathLike[str]) -> SourceFile:
     return source
 
 
-def _timing(stamps: NDArray[np.float64], signal: NDArray[Any]) -> Timing:
+def _timing(stamps: NDArray[np.float64], signal: Table) -> Timing:
     """Finds the timing. Where each sensor has rows of its own, the empty rows are not lost samples."""
-    filled = np.isfinite(signal).any(axis=1)
-    rows = np.flatnonzero(filled)
-    if not 1 < len(rows) < 0.7 * len(filled) or np.mean(np.diff(rows) > 1) < 0.3:
+    filled = np.concatenate([np.isfinite(block).any(axis=1) for block in blocks(signal)])
+    count, runs = np.count_nonzero(filled), np.count_nonzero(filled[1:] > filled[:-1])
+    if not 1 < count < 0.7 * len(filled) or runs < 0.3 * count:
         return timing_of(stamps)
+    rows = np.flatnonzero(filled)
     timing = timing_of(stamps[rows])
     own = np.arange(len(rows)) if timing.slots is None else timing.slots
     gaps = [Gap(int(rows[gap.row]), gap.seconds) for gap in timing.gaps]
@@ -78,11 +78,18 @@ def recording_from(
     sample_rate: float | None = None,
     unit: Unit = None,
     columns: Wanted | None = None,
+    is_assumed: bool = False,
 ) -> Recording:
+    """Chooses a file's signal and finds its rate and unit. `is_assumed` says that nobody named the card."""
     if sample_rate is not None and not (isinstance(sample_rate, Real) and 0 < sample_rate < math.inf):
         raise InputError(f"The sample rate must be a positive number of Hz, not {sample_rate!r}.")
     kind, channels = (card.kind, card.channels) if card else (None, 1)
+    is_assumed = is_assumed and columns is None and kind == "ecg"
+    source, columns = choose_rows(source, kind, columns)
     chosen = choose_columns(source, kind, channels, columns)
+    if is_assumed:
+        check_may_be_ecg(source, chosen)
+    clock, stamps = find_clock(source, chosen) or (None, None)
     if len({(column.rate, len(column.samples)) for column in chosen}) > 1:
         raise AmbiguousColumns(source, chosen, "the signal, and they differ in rate or length")
     if not len(chosen[0].samples):
@@ -97,8 +104,7 @@ def recording_from(
         signal = np.ascontiguousarray(signal, np.float64).view(np.complex128)
         labels, units = [" + j ".join(labels)], units[:1]
 
-    clock, stamps = find_clock(source, chosen) or (None, None)
-    timing = Timing() if stamps is None else _timing(stamps, np.asarray(signal))
+    timing = Timing() if stamps is None else _timing(stamps, signal)
     rates = {
         argument("sample_rate"): sample_rate,
         f"column {clock and clock.name!r}": timing.rate,
@@ -143,7 +149,8 @@ def read(
         preset: a preset, or "ecg", "gyro" or "chirp", whose columns to choose. Without it, every signal.
         sample_rate: in Hz, in place of the file's. If neither gives one, the recording's is None.
         unit: in place of the file's: "deg/s", or the size of one count, such as "1/131 deg/s".
-        columns: names, or numbers counted from 1, in place of the automatic choice.
+        columns: names, or numbers counted from 1, in place of the automatic choice. Where several sensors
+            write to the same columns, one's label may come first: "GYR,x,y,z".
 
     Returns:
         A `Recording`, whose `signal` is (samples, columns).

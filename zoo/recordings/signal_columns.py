@@ -1,19 +1,24 @@
-"""Chooses the columns that hold a preset's kind of signal."""
+"""Chooses the rows and columns that hold a preset's kind of signal."""
 
 import csv
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError, argument
 from ..units import M_PER_S2, RAD_PER_S, VOLTS
 from . import names
+from .samples import blocks
 from .source import Column, SourceFile
 from .time_column import counts_or_times
 
 Wanted = str | Sequence[str | int]
 MOST_LISTED = 40
+MOST_CLASSES = 12  # a column with no more values than this holds labels
+MOST_LEADS = 18
 
 
 class AmbiguousColumns(InputError):
@@ -30,6 +35,18 @@ class AmbiguousColumns(InputError):
         )
 
 
+class NotNamedAsEcg(AmbiguousColumns):
+    """Raised when a file would be cleaned as ECG only because that is the default."""
+
+    def __init__(self, source: SourceFile, candidates: Sequence[Column]) -> None:
+        super().__init__(source, candidates, "the ECG")
+        self.args = (
+            f"Nothing in {source.path} is named as ECG: it has {_listed(source, candidates)}. For another "
+            f"kind of signal, pass its {argument('preset')}. If it is ECG all the same, pass "
+            f"{argument('preset', 'ecg')}, or choose it with {argument('columns')}.",
+        )
+
+
 def _listed(source: SourceFile, columns: Sequence[Column]) -> str:
     listed = ", ".join(f"{source.columns.index(c) + 1} ({c.name!r})" for c in columns[:MOST_LISTED])
     return listed + (", ..." if len(columns) > MOST_LISTED else "")
@@ -40,35 +57,65 @@ def _name_matches(column: Column, *patterns: re.Pattern[str]) -> bool:
     return any(pattern.search(names.words(part)) for pattern in patterns for part in parts)
 
 
-def _varying(columns: list[Column]) -> list[Column]:
-    """Leaves out flags, unused inputs and nearly empty columns, unless there is nothing else."""
+def _looks_sampled(values: NDArray[Any]) -> bool:
+    """Tells a signal from a flag, a class label, an unused input or a figure given now and then."""
+    known = values[np.isfinite(values)]
+    changes = known[1:][known[1:] != known[:-1]]
+    if len(known) <= len(values) / 10 or len(changes) <= len(known) / 50:
+        return False
+    return len(set(changes[:4096].tolist()) | {known[0]}) > np.clip(len(known) // 10, 2, MOST_CLASSES)
 
-    def varies(column: Column) -> bool:
-        values = column.values[np.isfinite(column.values)]
-        return len(values) > len(column.values) / 10 and bool(
-            ((values != values.min()) & (values != values.max())).any()
-        )
 
-    return list(filter(varies, columns)) or columns if len(columns) > 1 else columns
+def _sampled(source: SourceFile, columns: list[Column]) -> list[Column]:
+    """Keeps the columns that look like a signal in some part of the file."""
+    unsure = [column for column in columns if not _looks_sampled(column.first_rows)]
+    source.prepare(unsure)
+    return [c for c in columns if c not in unsure or any(map(_looks_sampled, blocks(c.samples)))]
+
+
+def _without_flags(source: SourceFile, columns: list[Column]) -> list[Column]:
+    return _sampled(source, columns) or columns if len(columns) > 1 else columns
 
 
 def _unclaimed(columns: list[Column], units: Sequence[str]) -> list[Column]:
     """Leaves out the columns whose name or unit is another sensor's."""
     foreign = {*VOLTS, *RAD_PER_S, *M_PER_S2, "mmHg", "µT"} - set(units)
     others = (names.OTHER_SENSOR, names.ECG, names.GYRO, names.SHORT_GYRO, names.ACCELERATION)
-    return _varying([c for c in columns if not _name_matches(c, *others) and c.unit not in foreign])
+    return [c for c in columns if not _name_matches(c, *others) and c.unit not in foreign]
+
+
+def _named_as_ecg(source: SourceFile, columns: Sequence[Column]) -> list[Column]:
+    named = [c for c in columns if _name_matches(c, names.ECG) and c.unit not in (*M_PER_S2, *RAD_PER_S)]
+    if any(_name_matches(column, names.CAP_GRID) for column in source.columns):
+        named = [column for column in named if not _name_matches(column, names.D_NUMBER)]
+    # The device itself may be called ECG, as in "ECG_Accel_X".
+    return [c for c in named if not _name_matches(c, names.OTHER_SENSOR, names.GYRO)] or named
 
 
 def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
-    if named := [c for c in signals if _name_matches(c, names.ECG) and c.unit not in (*M_PER_S2, *RAD_PER_S)]:
-        # The device itself may be called ECG, as in "ECG_Accel_X".
-        return [c for c in named if not _name_matches(c, names.OTHER_SENSOR, names.GYRO)] or named
+    named = _named_as_ecg(source, signals)
+    leads = [column for column in named if names.ONLY_A_LEAD.search(names.words(column.name))]
+    if leads := leads + _sampled(source, [column for column in named if column not in leads]):
+        return [column for column in named if column in leads]
     rest = _unclaimed(signals, VOLTS)
+    if named and not _sampled(source, rest):
+        return named
+    rest = _without_flags(source, [c for c in rest if not _name_matches(c, names.EEG)] or rest)
     # A general-purpose amplifier's inputs are all in volts, whatever is wired to them.
-    in_volts = [c for c in rest if c.unit in VOLTS and "exg" not in c.name.lower()]
+    is_general = any("exg" in column.name.lower() for column in rest)
+    in_volts = [] if is_general else [column for column in rest if column.unit in VOLTS]
     if in_volts or len(rest) == 1 or (rest and source.is_array):
         return in_volts or rest
     raise AmbiguousColumns(source, rest or signals, "the ECG")
+
+
+def check_may_be_ecg(source: SourceFile, chosen: list[Column]) -> None:
+    """Refuses columns whose names speak of something else, for when nobody has said that they are ECG."""
+    if _named_as_ecg(source, chosen):
+        return
+    has_eeg = len(chosen) > MOST_LEADS or any(_name_matches(column, names.EEG) for column in source.columns)
+    if has_eeg or not all(names.is_neutral(column.description) for column in chosen):
+        raise NotNamedAsEcg(source, chosen)
 
 
 def _triples(columns: list[Column]) -> list[list[Column]]:
@@ -91,7 +138,11 @@ def _gyro(source: SourceFile, signals: list[Column], channels: int) -> list[Colu
         if c.unit in RAD_PER_S or (_name_matches(c, names.GYRO, names.SHORT_GYRO) and c.unit not in M_PER_S2)
     ]
     rest = named or _unclaimed(signals, list(RAD_PER_S))
-    triples = _triples(rest)
+    # A still gyroscope has few values, so three that are named as axes need not look like signals.
+    triples = [t for t in _triples(rest) if named or names.axis_and_group(t[0].name)[0] is not None]
+    if not triples:
+        rest = _without_flags(source, rest)
+        triples = _triples(rest)
     calibrated = [triple for triple in triples if triple[0].unit in RAD_PER_S]
     if len(calibrated or triples) == 1:
         chosen = (calibrated or triples)[0]
@@ -118,7 +169,7 @@ def _chirp(source: SourceFile, signals: list[Column], channels: int) -> list[Col
     parts = [[c for c in signals if _name_matches(c, part)] for part in (names.IN_PHASE, names.QUADRATURE)]
     if [len(part) for part in parts] == [1, 1] and parts[0] != parts[1]:
         return parts[0] + parts[1]
-    rest = _varying(signals)
+    rest = _without_flags(source, signals)
     if len(rest) == 1 or source.is_array:
         return rest
     raise AmbiguousColumns(source, rest, "the signal, or its I and Q", 2)
@@ -131,12 +182,46 @@ CHOOSERS: dict[str | None, Callable[[SourceFile, list[Column], int], list[Column
 }
 
 
+SENSOR_LABELS = {"ecg": names.ECG, "gyro": names.GYRO}
+
+
+def _keys(source: SourceFile, wanted: Wanted) -> Sequence[str | int]:
+    if not isinstance(wanted, str):
+        return wanted
+    is_one_name = wanted in source.sensors or any(column.name == wanted for column in source.columns)
+    return [wanted] if is_one_name else next(csv.reader([names.plain(wanted)], skipinitialspace=True))
+
+
+def choose_rows(
+    source: SourceFile, kind: str | None, wanted: Wanted | None
+) -> tuple[SourceFile, Wanted | None]:
+    """Where several sensors write to one file, returns the table of one, and which of its columns are wanted.
+
+    That is the sensor whose label comes first in `wanted`, or else the only one of this kind.
+    """
+    if not source.sensors:
+        return source, wanted
+    keys = [] if wanted is None else _keys(source, wanted)
+    for label, table in source.sensors.items():
+        if keys and str(keys[0]).casefold() == label.casefold():
+            return table, keys[1:] or None
+    if not (pattern := SENSOR_LABELS.get(kind or "")):
+        return source, wanted
+    found = [
+        table
+        for label, table in source.sensors.items()
+        if pattern.search(names.words(label)) and not names.DERIVED.search(names.words(label))
+    ] or [
+        table
+        for table in source.sensors.values()
+        if any(_name_matches(c, pattern) or (kind == "gyro" and c.unit in RAD_PER_S) for c in table.columns)
+    ]
+    return found[0] if len(found) == 1 else source, wanted
+
+
 def _requested(source: SourceFile, wanted: Wanted) -> list[Column]:
-    if isinstance(wanted, str):
-        is_one_name = any(column.name == wanted for column in source.columns)
-        wanted = [wanted] if is_one_name else next(csv.reader([names.plain(wanted)], skipinitialspace=True))
     chosen = []
-    for key in wanted:
+    for key in _keys(source, wanted):
         text = names.plain(str(key))
         by_name = [c for c in source.columns if c.name == text] or [
             c for c in source.columns if names.words(c.name) == names.words(text) != ""
@@ -170,4 +255,4 @@ def choose_columns(
         signals = [c for c in signals if not counts_or_times(c, is_alone=len(source.columns) == 1)]
     if not signals:
         raise AmbiguousColumns(source, numeric, "a signal, as all look like times, counters or summaries")
-    return CHOOSERS[kind](source, signals, channels) if kind in CHOOSERS else _varying(signals)
+    return CHOOSERS[kind](source, signals, channels) if kind in CHOOSERS else _without_flags(source, signals)

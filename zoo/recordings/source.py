@@ -1,7 +1,7 @@
 """What every format's reader gives: columns, and a way to save the file again with some of them replaced."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -81,3 +81,12 @@ class SourceFile:
     is_array: bool = False  # unnamed columns are channels of one signal, as in a WAV file
     may_hold_time: bool = False  # False: the format has a rate of its own, and every column is a signal
     doubt: str | None = None  # why the rows may not be one series of samples
+    # Where several sensors write to the same columns: the table of each one's rows, by its label.
+    sensors: Mapping[str, "SourceFile"] = field(default_factory=dict)
+    # For formats in which one pass reads many columns: takes the positions of those that will be needed.
+    read_ahead: Callable[[list[int]], None] | None = None
+
+    def prepare(self, columns: Sequence[Column]) -> None:
+        """Lets the format read these columns together, before their samples are asked for."""
+        if self.read_ahead:
+            self.read_ahead([self.columns.index(column) for column in columns])

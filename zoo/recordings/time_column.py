@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..units import RAD_PER_S, SECONDS, VOLTS
 from . import names
+from .samples import spans
 from .source import Column, SourceFile
 
 Stamps = NDArray[np.float64]
 TICKS_S = (1.0, 1e-3, 1e-6, 1e-9)
-# Units lie a thousandfold apart, so exactly one of them puts a column's rate between this and 4,000 Hz.
-LOWEST_GUESSED_HZ = 4
+# Units lie a thousandfold apart, so exactly one of them puts a column's rate between this and 9,000 Hz.
+LOWEST_GUESSED_HZ = 9
+# Slow logs are common too: 5 Hz is not taken for 5 kHz if that would make the recording shorter than this.
+SHORTEST_FAST_S, FAST_HZ = 0.45, 4200
 EPOCH_RANGE_S = (3e8, 4e9)  # 1979 to 2096, or from 2009 on a clock that starts in 2000, as Polar's does
 RECENT_EPOCH_S = (1.4e9, 2.1e9)
 SPREADSHEET_DAYS = (30_000, 75_000)
-WRAPS = (60, 3600, 43_200, 86_400, 1e3, 1e6, 1e9, 2**16, 2**24, 2**32)
+WRAPS = (60, 3600, 43_200, 86_400, 604_800, 1e3, 1e6, 1e9, 2**16, 2**24, 2**32)
 
 
 def _finite(column: Column) -> Stamps:
@@ -35,7 +38,7 @@ def _direction(values: Stamps) -> int:
 
 def _is_named_as(pattern: re.Pattern[str], column: Column) -> bool:
     """Tells whether the name matches. For a name such as "ecg_time", the values must also be a ramp."""
-    text = names.words(column.description)
+    text = names.words(column.name) if column.is_named else ""
     is_signal = names.ECG.search(text) or names.GYRO.search(text) or column.unit in (*VOLTS, *RAD_PER_S)
     return bool(pattern.search(text)) and (not is_signal or _is_ramp(_finite(column)))
 
@@ -100,20 +103,30 @@ def _tick_s(column: Column, stated_rate: float | None) -> float | None:
         return 1e-4 if step < 1000 else 1e-6
     if SPREADSHEET_DAYS[0] < level < SPREADSHEET_DAYS[1] and step < 5e-6:
         return SECONDS["d"]
-    return next((tick for tick in TICKS_S if step * tick < 1 / LOWEST_GUESSED_HZ), None)
+    tick = next((tick for tick in TICKS_S if step * tick < 1 / LOWEST_GUESSED_HZ), math.nan)
+    if tick < 1 and step * tick < min(1 / FAST_HZ, SHORTEST_FAST_S / len(values)):
+        return 1000 * tick
+    return tick if tick > 0 else None
 
 
-def _unwrapped(stamps: Stamps) -> Stamps:
-    """Undoes midnight and the overflow of a counter."""
-    steps = np.diff(stamps)
-    falls = np.flatnonzero(steps < 0)
-    if not len(falls):
-        return stamps
-    added = np.zeros(len(stamps))
-    for wrap in WRAPS:
-        rest = steps[falls] + wrap
-        added[falls[(rest >= 0) & (rest < wrap / 20)] + 1] = wrap
-    return stamps + np.cumsum(added)
+def _seconds(column: Column, tick: float) -> Stamps:
+    """Returns the time since the first stamp, with midnight and the overflow of a counter undone."""
+    stamps, first, last, wrapped = np.empty(len(column.samples)), math.nan, 0.0, 0.0
+    for rows in spans(len(stamps)):
+        stamps[rows] = column.samples[rows]
+        known = np.isfinite(stamps[rows])
+        if not len(ticks := stamps[rows][known]):
+            continue
+        first = ticks[0] if math.isnan(first) else first
+        ticks -= first
+        steps, last = np.diff(ticks, prepend=last), ticks[-1]
+        falls, added = np.flatnonzero(steps < 0), np.zeros(len(ticks))
+        for wrap in WRAPS:
+            rest = steps[falls] + wrap
+            added[falls[(rest >= 0) & (rest < wrap / 20)]] = wrap
+        stamps[rows][known] = (ticks + wrapped + (np.cumsum(added) if len(falls) else 0)) * tick
+        wrapped += added.sum()
+    return stamps
 
 
 def _unevenness(column: Column) -> float:
@@ -132,14 +145,13 @@ def find_clock(source: SourceFile, signals: Sequence[Column]) -> tuple[Column, S
         if not is_time and (column.is_named or not _is_ramp(_finite(column))):
             continue
         direction = _direction(_finite(column))
-        if direction < 0 and names.TIME.search(names.words(column.name)) and len(_finite(column)) > 10:
+        if direction < 0 and names.is_time(column.name) and len(_finite(column)) > 10:
             raise InputError(f"{column.name!r} in {source.path} runs backwards. Sort the rows, oldest first.")
         if direction > 0 and (tick := _tick_s(column, signals[0].rate)):
             found.append((_unevenness(column), column.unit not in SECONDS, len(found), column, tick))
     for *_, column, tick in sorted(found):
-        if len(column.values) == len(signals[0].values):
-            stamps = column.values.astype(np.float64)
-            known = np.isfinite(stamps)
-            stamps[known] = _unwrapped(stamps[known] - stamps[known][0]) * tick
-            return column, stamps
+        source.prepare([*signals, column])
+        if len(column.samples) == len(signals[0].samples):
+            return column, _seconds(column, tick)
+    source.prepare(signals)
     return None

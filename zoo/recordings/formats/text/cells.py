@@ -5,6 +5,8 @@ CSV libraries give a cell's value but not its place, and so cannot write a file 
 
 import re
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,9 @@ SPACES = " "  # as a separator: any run of spaces and tabs
 
 
 def byte_set(members: bytes) -> NDArray[np.bool_]:
-    return np.isin(np.arange(256), list(members))
+    table = np.zeros(256, bool)
+    table[list(members)] = True
+    return table
 
 
 _PADDING = byte_set(b" \t\r\"'\0;")  # some logs end each row with a semicolon, whatever their separator
@@ -31,6 +35,7 @@ class Cells:
     starts: Offsets
     stops: Offsets
     firsts: Offsets  # of each line, the index of its first cell; and last, the number of cells
+    line_starts: Offsets
 
     def column(self, lines: Offsets, position: int) -> tuple[Offsets, Offsets]:
         """Returns a column's starts and stops. A line that ends before it gets the empty span at 0."""
@@ -72,19 +77,18 @@ def split(block: bytes, separator: str) -> Cells:
     else:
         stops = np.flatnonzero(ends | (data == ord(separator)))
         starts, lasts = np.r_[0, stops[:-1] + 1], np.flatnonzero(ends[stops])
-    return Cells(starts.astype(np.int32), stops.astype(np.int32), np.r_[0, lasts + 1].astype(np.int32))
+    starts, stops, firsts = (offsets.astype(np.int32) for offsets in (starts, stops, np.r_[0, lasts + 1]))
+    return Cells(starts, stops, firsts, starts[firsts[:-1]])
 
 
 def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:
-    """Finds cells as the groups of `pattern`. A line that does not match has one empty cell."""
-    spans, firsts, start = [], [0], 0
-    for line in block.splitlines(keepends=True):
-        match = pattern.match(block, start, start + len(line))
-        spans += [match.span(group + 1) for group in range(pattern.groups)] if match else [(start, start)]
-        firsts.append(len(spans))
-        start += len(line)
-    starts, stops = np.array(spans, np.int32).T
-    return Cells(starts, stops, np.array(firsts, np.int32))
+    """Finds cells as the groups of `pattern`. The cells of a line that does not match are empty, and at 0."""
+    edges = np.r_[0, np.flatnonzero(line_ends(np.frombuffer(block, np.uint8))) + 1].astype(np.int32)
+    matches = map(partial(pattern.match, block), edges[:-1].tolist(), edges[1:].tolist())
+    nowhere = ((0, 0),) * pattern.groups
+    spans = chain.from_iterable(match.regs[1:] if match else nowhere for match in matches)
+    starts, stops = np.fromiter(chain.from_iterable(spans), np.int32).reshape(-1, 2).T.copy()
+    return Cells(starts, stops, np.arange(len(edges), dtype=np.int32) * pattern.groups, edges[:-1])
 
 
 def trimmed(block: bytes, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:

@@ -3,7 +3,10 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 from . import cells
 from .cells import SPACES
@@ -12,6 +15,13 @@ from .values import is_number, is_value, tidy
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a comma may be a decimal mark, so the rarer ones go first
 COMMENT = re.compile(r"\s*\"?(?:#(?![\w/]*[!?]|N/?[AV]\b)|%|//|```)+ ?")
 _PRINTED = re.compile(r"(\d+:\d\d:\d\d(?:\.\d+)?|(?<![\w.])[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\d.:]))")
+Line = TypeVar("Line", str, bytes)
+
+
+def spread(lines: Sequence[Line], count: int) -> list[Line]:
+    """Picks some lines at uneven steps. Even ones could miss all but one of several forms that take turns."""
+    step = max(len(lines) / count, 1)
+    return [lines[int((n + n * n * 0.618034 % 1) * step)] for n in range(min(count, len(lines)))]
 
 
 @dataclass(frozen=True)
@@ -20,10 +30,14 @@ class Dialect:
     # For lines that a program printed, such as "t=12 ecg:512": the text before, between and after the values.
     labels: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def pattern(self) -> re.Pattern[bytes]:
         between = (r"\s*".join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
-        return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + "$").encode())
+        end = r"(?:$|[,;|\t]|(?<= )[A-Za-z_]+ ?[:=])"  # a line may have a further value now and then
+        return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + end).encode())
+
+    def matching(self, lines: list[str]) -> list[str]:
+        return [line for line in lines if self.pattern.match(line.encode())]
 
     def split_block(self, block: bytes) -> cells.Cells:
         return cells.matched(block, self.pattern) if self.labels else cells.split(block, self.separator)
@@ -77,20 +91,23 @@ def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
     )
 
 
-def _printed(lines: list[str]) -> Dialect | None:
-    shapes = Counter(tuple(label.strip() for label in _PRINTED.split(line)[::2]) for line in lines)
-    labels, count = shapes.most_common(1)[0]
-    is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label[-80:]) for label in labels[:-1])
+def printed_dialects(lines: list[str]) -> list[Dialect]:
+    """Returns a dialect for each usual form of line, if most have labels, as "t=12 ecg:512" has."""
     if re.search(r"(?i)(?:[\da-f]{2}:){5}|://|\b(?:utc|gmt)[-+]", lines[0]):  # colons within a table's cell
-        return None
-    return Dialect(",", labels) if is_labelled and count > 0.6 * len(lines) else None
+        return []
+    forms = Counter(tuple(label.strip() for label in _PRINTED.split(line)[::2]) for line in lines)
+    found: list[Dialect] = []
+    for labels, count in forms.most_common():
+        is_labelled = any(re.search(r"(?:[^\W\d]\w*\W*[:=]|->)$", label[-80:]) for label in labels[:-1])
+        if is_labelled and count > len(lines) / 20:
+            own = Dialect(",", labels).matching(lines)
+            found += [Dialect(",", labels)] * (bool(own) and not any(d.matching(own[:1]) for d in found))
+    return found if sum(len(dialect.matching(lines)) for dialect in found) > 0.6 * len(lines) else []
 
 
 def find_dialect(sample: list[str]) -> Dialect:
-    """Picks the dialect that puts the most digits of these lines in cells that are numbers or times."""
-    lines = sample[:: len(sample) // 40 + 1]
-    if printed := _printed(lines):
-        return printed
+    """Picks the separator that puts the most digits of these lines in cells that are numbers or times."""
+    lines = spread(sample, 40)
     if _is_one_column_of_decimal_commas(sample):
         return Dialect(";")
     usual = [

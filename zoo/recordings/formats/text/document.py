@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from .cells import Offsets
 
 BLOCK = 1 << 19
 LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
-MOST_GARBLED = 0.01  # a serial line garbles a few cells; more than this fraction is a spelling not understood
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 
 
@@ -69,37 +69,24 @@ class Field:
     spans: Callable[[int], tuple[Offsets, Offsets]]  # of its cells in the n-th block
     decimal: str = "."
     needs_quotes: bool = False  # the decimal mark is also the separator
+    scale: float = 1.0  # the size of one count, where the header gives it
+    clock: Literal["iso", "local", None] = None  # how it spells times, if it holds those
 
     def texts(self, block: int) -> values.Texts:
         text = self.document.blocks[block]
         return cells.texts(text, *cells.trimmed(text, *self.spans(block)))
 
-    def numbers(self, name: str) -> values.Values:
-        parts, garbled, example = [], 0, (0, 0, b"")
-        for block in range(len(self.document.blocks)):
-            texts = self.texts(block)
-            parts.append(values.numbers(texts, self.decimal))
-            odd = np.flatnonzero(np.isnan(parts[-1]))
-            odd = odd[(values.has_digit(texts[odd])) & (np.strings.find(texts[odd], b"#") < 0)]
-            if len(odd) and not garbled:
-                example = block, int(self.spans(block)[0][odd[0]]), texts[odd[0]]
-            garbled += len(odd)
-        result = np.concatenate(parts)
-        if garbled > max(MOST_GARBLED * len(result), 2):
-            cell = values.tidy(decoded(example[2]))
-            # A cell with words in it may be a person's.
-            shown = "" if sum(map(str.isalpha, cell)) > 2 or values.DATE.search(cell) else f" ({cell!r})"
-            raise InputError(
-                f"Column {name!r} of {self.document.path} has {garbled:,} cells that are not plain numbers, "
-                f"the first on line {self.document.line_number(*example[:2])}{shown}. "
-                f"Save them all in the form -1234{self.decimal}5."
-            )
-        return result
+    def parse(self, texts: values.Texts) -> values.Values:
+        if self.clock:
+            return values.clock_seconds(texts, self.clock == "iso")
+        return values.numbers(texts, self.decimal) * self.scale
 
 
 def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: Replaced) -> Notes:
     """Writes the document with some columns replaced. Cells that stay missing keep their marks."""
-    places = {position: values.decimal_places(new) for position, new in replaced.items()}
+    places = {
+        position: values.decimal_places(new, fields[position].scale) for position, new in replaced.items()
+    }
     done = 0
     with path.open("w", encoding=document.encoding, errors="surrogateescape", newline="") as file:
         for index, block in enumerate(document.blocks):
@@ -108,7 +95,7 @@ def save(document: Document, fields: Mapping[int, Field], path: Path, replaced: 
                 field = fields[position]
                 starts, stops = field.spans(index)
                 rows, is_present = len(starts), stops > 0
-                new = column[done : done + rows]
+                new = column[done : done + rows] / field.scale
                 starts, stops = cells.trimmed(block, starts, stops)
                 changes, lost = np.isfinite(new), ~np.isfinite(new)
                 changes[lost] = ~np.isnan(

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, zip_longest
 from pathlib import Path
@@ -50,6 +50,8 @@ class RowShape:
         if COMMENT.match(line):
             return False
         row = self.dialect.split_line(line)
+        if preamble.is_keyed(row):
+            return False
         values, words = self.count_values(row)
         starts_with_value = any(map(is_value, row[: min(self.filled) + 1]))  # "0.004,off" but not "Mean,0.3"
         return (
@@ -70,6 +72,7 @@ class Header:
     units: list[str | None]
     preamble: list[str]
     rows: list[str]  # its own lines, which a logger that restarts prints again
+    sensors: Row = field(default_factory=list)  # what it says of each column, beyond its name
 
 
 def _header_cells(line: str, shape: RowShape) -> Row:
@@ -103,7 +106,7 @@ def _is_units_row(row: Row) -> bool:
 
 def _states_the_unit(row: Row, above: str) -> bool:
     """Tells a preamble's "Unit,mV" from the names "time,mV" and the units "s,mV"."""
-    if sum(bool(preamble.unit_in_line(cell)) for cell in row) != 1 or names.TIME.search(names.words(above)):
+    if sum(bool(preamble.unit_in_line(cell)) for cell in row) != 1 or names.is_time(above):
         return False
     is_pair = len(row) == 2 and not (_is_units_row(row[:1]) or names.is_familiar(row[0]))
     return is_pair or "unit" in map(str.lower, row)
@@ -111,7 +114,7 @@ def _states_the_unit(row: Row, above: str) -> bool:
 
 def _is_preamble(row: Row, line: str, shape: RowShape) -> bool:
     """Tells whether a line states facts, such as a rate or a patient's name, and so names no columns."""
-    if any(map(is_value, row)) or "{" in line or preamble.stated_rate([line], "."):
+    if any(map(is_value, row)) or preamble.is_keyed(row) or "{" in line or preamble.stated_rate([line], "."):
         return True
     has_key = re.search(r"[:=] |^sep=", line) or (row and names.PERSONAL.search(names.words(row[0])))
     return bool(has_key) and (sum(map(names.is_familiar, row)) < 2 or shape.width == 1)
@@ -131,7 +134,7 @@ def _may_name_columns(row: Row, line: str, above: str, shape: RowShape) -> bool:
     if _is_preamble(row, line, shape):
         return False
     familiar = sum(map(names.is_familiar, row))
-    starts_with_time = len(row) > 1 and names.TIME.search(names.words(row[0]))
+    starts_with_time = len(row) > 1 and names.is_time(row[0])
     if shape.width == 1 and not starts_with_time:
         return _may_name_lone_column(row, line, above)
     is_below_a_pair = len(shape.dialect.split_line(above)) == 2 and not COMMENT.match(above)
@@ -144,7 +147,7 @@ def _may_name_columns(row: Row, line: str, above: str, shape: RowShape) -> bool:
 
 
 def _names_too_few(row: Row, line: str, shape: RowShape) -> bool:
-    is_prose = shape.dialect.separator == SPACES or COMMENT.match(line) or any(map(is_value, row))
+    is_prose = shape.dialect.separator == SPACES or COMMENT.match(line) or _is_preamble(row, line, shape)
     return not is_prose and 1 < len(row) < shape.width and all(map(names.is_familiar, row))
 
 
@@ -188,16 +191,28 @@ def _distinct(row: Row, others: list[Row]) -> Row:
     return [f"{name} #{count + 1}" if count else name for name, count in zip(row, repeats, strict=True)]
 
 
-def _printed_names(labels: tuple[str, ...]) -> tuple[Row, list[str | None]]:
+def _printed_header(lines: list[str], shape: RowShape) -> Header:
+    """Takes names from the labels. In "GYR: x=1 y=2 z=3 rad/s", the sensor and the unit are all three's."""
+    labels = shape.dialect.labels
     own = [
         names.plain(re.sub(r"^\W+|[\s:=>-]+$", "", re.split(r"[,;|\t]", text)[-1])) for text in labels[:-1]
     ]
     shared = _forward_filled(own)  # as in "Gyro: 1, 2, 3"
+    after = [known_unit(re.split(r"[\s,;|]", text)[0]) for text in labels[1:]]
+    units = [unit or names.unit_in_name(name) for name, unit in zip(shared, after, strict=True)]
     own = [
         f"{n} {shared[: i + 1].count(n)}" if n and shared.count(n) > 1 else n for i, n in enumerate(shared)
     ]
-    after = [known_unit(re.split(r"[\s,;|]", text)[0]) for text in labels[1:]]
-    return own, [unit or names.unit_in_name(name) for name, unit in zip(shared, after, strict=True)]
+    sensors = [""] * len(own)
+    triples = [
+        i for i in range(len(own) - 2) if [name.lower() for name in shared[i + 1 : i + 3]] == ["y", "z"]
+    ]
+    for first in triples:
+        axes, sensor = slice(first, first + 3), shared[first][:-1].strip(" :=_-")
+        own[axes] = [f"{sensor} {name[-1]}" if len(triples) > 1 else name[-1] for name in shared[axes]]
+        sensors[axes], units[axes] = [sensor] * 3, [units[first + 2] or names.unit_in_name(sensor)] * 3
+    start = next((index for index, line in enumerate(lines) if shape.is_data(line)), 0)
+    return Header(start, own, units, lines[:start], [], sensors)
 
 
 def find_header(lines: list[str], shape: RowShape, path: Path) -> Header:
@@ -205,10 +220,18 @@ def find_header(lines: list[str], shape: RowShape, path: Path) -> Header:
         raise InputError(f"{path} has no column of plain numbers. Save it as a table, one sample to a row.")
     if shape.width > MOST_COLUMNS:
         raise InputError(f"{path} has over {MOST_COLUMNS:,} columns. Save it with one sample to a row.")
-    start = _first_data_line(lines, shape, path)
-    if labels := shape.dialect.labels:
-        return Header(start, *_printed_names(labels), lines[:start], [])
+    if shape.dialect.labels:
+        return _printed_header(lines, shape)
+    header = _table_header(lines, shape, path)
+    above = lines[: header.first_data_line]
+    if listed := preamble.listed_columns(above, shape.dialect, shape.width, header.names):
+        own, sensors, units = map(list, zip(*listed, strict=True))
+        return replace(header, names=own, units=units, sensors=sensors)
+    return header
 
+
+def _table_header(lines: list[str], shape: RowShape, path: Path) -> Header:
+    start = _first_data_line(lines, shape, path)
     found: dict[int, Row] = {}
     above = [index for index in range(start) if lines[index].strip(" \t,;")]
     for index in above[: -MOST_HEADER_ROWS - 1 : -1]:

@@ -13,6 +13,7 @@ from ...source import Column, Gap, SourceFile
 from . import preamble, values
 from .cells import Offsets
 from .document import Document, Field, decoded, save
+from .parsing import Parser
 
 _ITEM = rb"(?:[-+]?[\d.]++(?:[eE][-+]?\d++)?|[nN]a[nN]|null)"
 _GAP = rb"(?:[ \t]*+[,;][ \t]*+|[ \t]++)"
@@ -77,10 +78,10 @@ def load_lists(document: Document) -> SourceFile | None:
         raise InputError(f"The rows of {document.path} are recordings at different rates. Save them apart.")
     field, firsts = Field(document, spans.__getitem__), [0, *accumulate(lengths)]
     unit = names.unit_in_name(name) or preamble.stated_unit(above)
-    columns = [Column(name, partial(field.numbers, name), unit, rates.pop())]
+    columns = [Column(name, partial(Parser(document, {0: field}).load, 0, name), unit, rates.pop())]
     is_packets = pattern is _LIST and max(lengths) <= LONGEST_PACKET
     for key, cells in beside.items() if is_packets else ():
-        if names.TIME.search(names.words(key)):
+        if names.is_time(key):
             stamps, texts = np.full(firsts[-1], np.nan), np.array([cell.encode() for cell in cells])
             is_clock = values.is_clock(cells[0])
             stamps[firsts[:-1]] = (

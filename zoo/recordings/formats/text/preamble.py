@@ -1,9 +1,11 @@
-"""The rate, unit and column names that the lines above a table state. Nothing else is taken from them."""
+"""The rate, units, scales and column names stated above a table. Nothing else is taken from there."""
 
 import re
+from typing import NamedTuple
 
 from ....units import RAD_PER_S, SECONDS, VOLTS, known_unit
-from ...names import plain
+from ...names import plain, unit_in_name
+from .dialect import Dialect
 
 _NUMBER = r"(\d++(?:[.,]\d++)?+(?:e[-+]?\d++)?+)"
 _NO_OTHER_UNIT = r"(?! ?(?:dps|°|deg|g\b|bpm|baud|k?bps|bit|m?s(?:ec)?\b(?!/)))"
@@ -21,6 +23,8 @@ _INTERVAL = re.compile(
 )
 _PER_SAMPLE = re.compile(rf"()(?<![\d.,]){_NUMBER} ?(\w+)/sample")
 _NOT_THE_RATE = re.compile(r"filter|notch|mains|cut-?off|pass\b|band")
+_SCALE_KEY = re.compile(r"\b([tga])scale\b", re.I)
+SCALED_UNITS = {"t": "s", "g": "rad/s", "a": "g"}  # of Gyroflow's tscale, gscale and ascale
 HERTZ = {"khz": 1e3, "mhz": 1e6}
 
 
@@ -58,7 +62,67 @@ def stated_unit(lines: list[str]) -> str | None:
     return units.pop() if len(units) == 1 else None
 
 
-def listed_columns(lines: list[str]) -> list[tuple[str, str]]:
+def stated_scales(lines: list[str]) -> dict[str, float]:
+    """Returns the size of one count, in `SCALED_UNITS`, by the first letter of the columns that it is for."""
+    scales = {}
+    for line in map(plain, lines):
+        key, number = _SCALE_KEY.search(line), re.search(rf"(?i){_NUMBER}", line)
+        if key and number and (scale := float(number[1].replace(",", "."))):
+            scales[key[1].lower()] = scale
+    return scales
+
+
+class Listed(NamedTuple):
+    name: str
+    sensor: str = ""
+    unit: str | None = None
+
+
+def is_keyed(row: list[str]) -> bool:
+    """Tells whether a line gives one fact for each column, after a key such as LabChart's "UnitName="."""
+    return any(re.fullmatch(r"[^\W\d][\w ]*=", cell) for cell in row)
+
+
+def _keyed_columns(lines: list[str], dialect: Dialect, width: int) -> list[Listed]:
+    facts = {}
+    for line in lines:
+        row = (Dialect("\t") if "\t" in line else dialect).split_line(line)
+        if key := next((cell for cell in row if is_keyed([cell])), None):
+            # The key stands above the time, if there is a time.
+            cells = ["" if cell == key else cell for cell in row]
+            facts[re.sub(r"[\W_]", "", key.lower())] = ([""] * width + cells)[-width:]
+    if "channeltitle" not in facts:
+        return []
+    units = facts.get("unitname", [""] * width)
+    ranges = [cell.rpartition(" ")[2] for cell in facts.get("range", units)]
+    return [
+        Listed(name, "", known_unit(unit) if unit.strip("*") else known_unit(limit))
+        for name, unit, limit in zip(facts["channeltitle"], units, ranges, strict=True)
+    ]
+
+
+def _counted_columns(lines: list[str], header: list[str]) -> list[Listed]:
+    """Reads BIOPAC's list: "2 channels", then a line with each one's name and a line with its unit."""
+    cells = [plain(line).strip(',;" ') for line in lines]
+    at = next((i for i, cell in enumerate(cells) if re.fullmatch(r"(?i)\d+ channels?", cell)), None)
+    channels = [i for i, name in enumerate(header) if re.fullmatch(r"(?i)ch ?\d+", name)]
+    if at is None or int(cells[at].split()[0]) != len(channels) or len(cells) < at + 2 * len(channels) + 2:
+        return []
+    listed = [Listed(name, "", unit_in_name(name)) for name in header]
+    for number, position in enumerate(channels):
+        sensor, unit = cells[at + 1 + 2 * number :][:2]
+        listed[position] = Listed(header[position], sensor, known_unit(unit))
+    return listed
+
+
+def listed_columns(lines: list[str], dialect: Dialect, width: int, header: list[str]) -> list[Listed]:
+    """Describes the columns, if the lines above a table do so apart from the names in its `header`."""
+    listed = _keyed_columns(lines, dialect, width) or _counted_columns(lines, header)
+    listed = listed or ([] if header else _json_columns(lines))
+    return listed if len(listed) >= width and (header or len(listed) == width) else []
+
+
+def _json_columns(lines: list[str]) -> list[Listed]:
     """Reads each column's name and sensor from a JSON comment, such as OpenSignals writes."""
     text = re.sub(r"[\"']", "", " ".join(lines))  # a spreadsheet doubles the quotes
     columns, labels, sensors = (
@@ -73,5 +137,5 @@ def listed_columns(lines: list[str]) -> list[tuple[str, str]]:
         fitted = sensors[device] if len(sensors) == len(columns) else []
         wired = labels[device] if len(labels) == len(columns) else own[len(own) - len(fitted) :]
         sensor_of = dict(zip(wired if set(wired) <= set(own) else own[-len(fitted) :], fitted, strict=False))
-        listed += [(name, sensor_of.get(name, "")) for name in own]
+        listed += [Listed(name, sensor_of.get(name, "")) for name in own]
     return listed

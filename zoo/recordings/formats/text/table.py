@@ -2,26 +2,30 @@
 
 import csv
 import re
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from ....errors import InputError
+from ....errors import InputError, argument
 from ... import names
 from ...recording import Recording
 from ...source import Column, Notes, SourceFile
 from ..sample_encoding import real_columns
 from . import preamble, values
-from .dialect import COMMENT, find_dialect
+from .dialect import COMMENT, find_dialect, printed_dialects, spread
 from .document import Document, Field, decoded, save
-from .layout import LONGEST_PREAMBLE, RowShape, find_header
+from .layout import LONGEST_PREAMBLE, Header, RowShape, find_header
 from .lists import load_lists
-from .rows import find_rows
+from .parsing import Parser
+from .rows import DataRows
+from .sensors import find_sensor_column
 
 NAME = "a text table"
-SAMPLE_LINES, FIRST_BLOCKS, WRITTEN_AT_ONCE = 150, 2, 1 << 14
+SAMPLE_LINES, WRITTEN_AT_ONCE = 150, 1 << 14
 
 
 def _sample(document: Document) -> list[str]:
@@ -30,57 +34,99 @@ def _sample(document: Document) -> list[str]:
     lines = [line for block in blocks for line in block.splitlines()]
     lines = list(filter(re.compile(rb"\d").search, lines))
     lines = lines[min(len(lines) // 2, LONGEST_PREAMBLE) :]
-    # An odd stride, or it could see only one of two kinds of row that alternate.
-    sample = [decoded(line) for line in lines[:: len(lines) // SAMPLE_LINES | 1]]
-    sample = [line for line in sample if not COMMENT.match(line)]
+    sample = [line for line in map(decoded, spread(lines, SAMPLE_LINES)) if not COMMENT.match(line)]
     if not sample:
         raise InputError(f"{document.path} has no rows of numbers. Export it again.")
     return sample
 
 
-def _clock(field: Field, is_iso: bool, blocks: int | None = None) -> values.Values:
-    return np.concatenate(
-        [
-            values.clock_seconds(field.texts(block), is_iso)
-            for block in range(len(field.document.blocks))[:blocks]
-        ]
-    )
-
-
-def _first_numbers(field: Field) -> values.Values:
-    blocks = range(len(field.document.blocks))[:FIRST_BLOCKS]
-    return np.concatenate([values.numbers(field.texts(block), field.decimal) for block in blocks])
-
-
-def _column(name: str, field: Field, sample: list[str]) -> Column:
+def _holds(sample: list[str]) -> Literal["iso", "local", "numbers", "text"]:
     cells = [cell for cell in sample if not values.MISSING_MARK.fullmatch(cell)]
     clocks = list(filter(values.is_clock, cells))
     if 2 * len(clocks) > len(cells):
-        clock = partial(_clock, field, 2 * sum(map(bool, map(values.ISO.fullmatch, clocks))) > len(clocks))
-        return Column(name, clock, holds="clock", load_first_rows=partial(clock, FIRST_BLOCKS))
+        return "iso" if 2 * sum(map(bool, map(values.ISO.fullmatch, clocks))) > len(clocks) else "local"
     # Misspelt numbers count too, so that they are reported and not passed over.
     numeric = [cell for cell in cells if re.match(r"\W{0,3}\d", cell) and not values.DATE.fullmatch(cell)]
-    column = Column(name, partial(field.numbers, name), load_first_rows=partial(_first_numbers, field))
-    column.holds = "text" if 10 * len(numeric) < len(cells) else "numbers"
-    return column
+    return "text" if 10 * len(numeric) < len(cells) else "numbers"
 
 
-def _interleaving(columns: list[Column], fields: dict[int, Field]) -> Column | None:
-    """Finds a column whose few labels keep alternating, as when several sensors write to the same cells."""
+def _apply_statements(
+    columns: list[Column], fields: dict[int, Field], samples: list[list[str]], above: list[str], decimal: str
+) -> None:
+    """Gives the columns the rate, unit and scales that the preamble or a constant column states."""
+    constants = [
+        f"{c.name}: {cells[0]}" for c, cells in zip(columns, samples, strict=True) if len(set(cells)) == 1
+    ]
+    constants = [line for line in constants if not line.lower().startswith("rate")]  # it may be the heart's
+    rate, scales = preamble.stated_rate(above + constants, decimal), preamble.stated_scales(above)
+    unit = preamble.stated_unit(above + [line for line in constants if line.lower().startswith("unit")])
+    signals = [c for c in columns if not c.unit and c.holds == "numbers" and not names.is_time(c.name)]
     for position, column in enumerate(columns):
-        is_key = re.fullmatch(
-            r"(?:sensor|device|stream|lead|channel)(?: id| type| name)?|type", names.words(column.name)
+        column.rate, name = rate, names.words(column.name)
+        # One unit for the whole file cannot be that of several sensors.
+        if column in signals and (len(signals) <= 4 or names.ECG.search(name) or names.GYRO.search(name)):
+            column.unit = unit
+        if re.fullmatch(r"t|[ga] ?[xyz]", name) and (scale := scales.get(name[0])):
+            column.unit = preamble.SCALED_UNITS[name[0]]
+            if name[0] == "g":  # a gyroscope's counts stay counts, as they do when the user gives their size
+                column.unit = f"{scale!r} {column.unit}".replace("e-0", "e-")
+            else:
+                fields[position] = replace(fields[position], scale=scale)
+
+
+def _table(
+    document: Document, shape: RowShape, header: Header, label: tuple[int, list[bytes]] | None = None
+) -> SourceFile:
+    """Makes the columns of a table, or of those of its rows that have one `label` at one position."""
+    time_at = next((at for at, name in enumerate(header.names) if names.is_time(name)), None)
+    rows = DataRows(document, shape, header, time_at, label)
+    width = max(shape.width, len(header.names))
+    samples = [[row[position] for row in shape.sample if position < len(row)] for position in range(width)]
+    marks = [values.decimal_mark(cells) for cells in samples]
+    has_commas = any("," in cell and values.is_number(cell) for row in shape.sample for cell in row)
+    usual_mark = max(".,", key=marks.count) if any(marks) else ".,"[has_commas]
+    columns: list[Column] = []
+    fields: dict[int, Field] = {}
+    parser = Parser(document, fields)
+    for at, own, unit, sensor in zip_longest(
+        range(width), header.names, header.units[:width], header.sensors
+    ):
+        name, mark, holds = own or f"column {at + 1}", marks[at] or usual_mark, _holds(samples[at])
+        fields[at] = Field(document, partial(rows.spans, at), mark, mark == shape.dialect.separator)
+        if holds == "iso" or holds == "local":
+            fields[at] = replace(fields[at], clock=holds)
+        column = Column(name, partial(parser.load, at, name), unit, None, sensor or "", bool(own))
+        column.holds = holds if holds == "numbers" or holds == "text" else "clock"
+        column.load_first_rows = partial(parser.first_rows, at)
+        columns.append(column)
+    _apply_statements(columns, fields, samples, header.preamble, usual_mark)
+    table = SourceFile(document.path, columns, partial(save, document, fields), rows.gaps, may_hold_time=True)
+    table.read_ahead = parser.read_ahead
+    if label or not (key := find_sensor_column(columns, fields, samples, len(shape.sample))):
+        return table
+    tables = {}
+    for name, spellings in key.labels.items():
+        sample = [row for row in shape.sample if row[key.position : key.position + 1] == [name]]
+        own_shape = RowShape(shape.dialect, sample)
+        tables[name] = _table(
+            document, own_shape if own_shape.filled else shape, header, (key.position, spellings)
         )
-        if column.holds == "text" or is_key:
-            labels = fields[position].texts(0)[:2000].tolist()
-            changes = sum(one != other for one, other in pairwise(labels))
-            if (
-                1 < len(set(labels)) <= 12
-                and labels.count(b"") < len(labels) / 10 < changes / 2
-                and changes > 20
-            ):
-                return column
-    return None
+        for column in tables[name].columns:
+            column.sensor = column.sensor or (name if names.is_sensor(name) else "")
+    return _with_sensors(table, tables, f"values of {columns[key.position].name!r}")
+
+
+def _with_sensors(table: SourceFile, sensors: dict[str, SourceFile], what: str) -> SourceFile:
+    # Other labels could be people's names.
+    shown = [
+        label for label in sensors if names.is_sensor(label) or names.is_familiar(label) or len(label) < 3
+    ]
+    listed = f" ({', '.join(shown)})" if shown else ""
+    doubt = (
+        f"The rows of {table.path} take turns between {what}{listed}. Name "
+        f"the one to clean, before any columns: {argument('columns', shown[0] if shown else 'LABEL')}."
+    )
+    return replace(table, doubt=doubt, sensors=sensors)
 
 
 def load(path: Path) -> SourceFile:
@@ -93,50 +139,18 @@ def parse(document: Document) -> SourceFile:
     if along_lines := load_lists(document):
         return along_lines
     sample = _sample(document)
-    dialect = find_dialect(sample)
-    shape = RowShape(dialect, [dialect.split_line(line) for line in sample])
-    header = find_header(
-        [decoded(line) for line in document.blocks[0].splitlines()[: LONGEST_PREAMBLE + 9]], shape, path
-    )
-    listed = [] if header.names else preamble.listed_columns(header.preamble)
-    listed = listed if len(listed) == shape.width else [(name, "") for name in header.names]
-    rows = find_rows(document, shape, header, any(names.TIME.search(names.words(name)) for name, _ in listed))
-
-    width = max(shape.width, len(listed))
-    samples = [[row[position] for row in shape.sample if position < len(row)] for position in range(width)]
-    marks = [values.decimal_mark(cells) for cells in samples]
-    has_commas = any("," in cell and values.is_number(cell) for row in shape.sample for cell in row)
-    usual_mark = max(".,", key=marks.count) if any(marks) else ".,"[has_commas]
-    columns, fields = [], {}
-    for position, (entry, unit) in enumerate(
-        zip_longest(listed + [("", "")] * (width - len(listed)), header.units[:width])
-    ):
-        mark = marks[position] or usual_mark
-        fields[position] = Field(document, partial(rows.spans, position), mark, mark == dialect.separator)
-        column = _column(entry[0] or f"column {position + 1}", fields[position], samples[position])
-        column.is_named, column.sensor, column.unit = bool(entry[0]), entry[1], unit
-        columns.append(column)
-
-    constants = [
-        f"{c.name}: {cells[0]}" for c, cells in zip(columns, samples, strict=True) if len(set(cells)) == 1
-    ]
-    constants = [line for line in constants if not line.lower().startswith("rate")]  # it may be the heart's
-    rate = preamble.stated_rate(header.preamble + constants, usual_mark)
-    unit = preamble.stated_unit(header.preamble)
-    signals = [c for c in columns if not c.unit and not names.TIME.search(names.words(c.name))]
-    for column in columns:
-        column.rate = rate
-        # One unit for the whole file cannot be that of several sensors.
-        if column in signals and (
-            len(signals) <= 4
-            or names.ECG.search(names.words(column.name))
-            or names.GYRO.search(names.words(column.name))
-        ):
-            column.unit = unit
-    doubt = None
-    if key := _interleaving(columns, fields):
-        doubt = f"The rows of {path} take turns between values of {key.name!r}. Save each to its own file."
-    return SourceFile(path, columns, partial(save, document, fields), may_hold_time=True, doubt=doubt)
+    top = [decoded(line) for line in document.blocks[0].splitlines()[: LONGEST_PREAMBLE + 9]]
+    tables = {}
+    for dialect in printed_dialects(sample) or [find_dialect(sample)]:
+        lines = dialect.matching(sample) if dialect.labels else sample
+        shape = RowShape(dialect, [dialect.split_line(line) for line in lines])
+        table = _table(document, shape, find_header(top, shape, path))
+        label = next(
+            (c.sensor or c.name for c in table.columns if c.is_named and not names.is_time(c.name)), ""
+        )
+        tables[label if label not in tables else f"{label} #{len(tables) + 1}"] = table
+    first, *others = tables.values()
+    return _with_sensors(first, tables, "several forms of line") if others else first
 
 
 def _heading(name: str, unit: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...names import plain
+from ...samples import Samples, blocks
 
 Texts = NDArray[np.bytes_]
 Values = NDArray[np.float64]
@@ -21,6 +22,7 @@ CLOCK = re.compile(r"(?<![\d:+-])(?:(\d+):)?(\d+):(\d\d)(?:([.,:])(\d+))?(?![\d:
 DATE = re.compile(r"\d{1,4}([-/.])(?:\d\d?|[A-Za-z]{3})\1\d{1,4}")
 ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?")
 SIGNIFICANT_DIGITS = 6
+_DIVISORS = np.array([float(sign * 10**places) for sign in (1, -1) for places in range(16)])
 
 
 def _spelling(decimal: str, group: str) -> re.Pattern[str]:
@@ -73,23 +75,27 @@ def _each(cells: Texts, parse: Callable[[str], float]) -> Values:
     return np.array([parse(tidy(cell.decode(errors="replace"))) for cell in distinct], np.float64)[inverse]
 
 
-def _counts(table: NDArray[np.uint8]) -> Values | None:
-    """Parses cells faster than a cast does, if all are whole numbers of up to eight characters."""
-    if table.shape[1] > 8 or b"." in table.tobytes():
+def _plain_numbers(table: NDArray[np.uint8], mark: int) -> Values | None:
+    """Parses cells faster than a cast does, if all are like "-12.5" and have 15 characters at most."""
+    if table.shape[1] > 16:
         return None
     characters = np.ascontiguousarray(table.T)
-    digits, is_negative = characters - np.uint8(48), characters[0] == ord("-")
+    characters = characters[: np.flatnonzero(characters.any(axis=1)).max(initial=0) + 1]
+    digits, is_mark, is_negative = characters - np.uint8(48), characters == mark, characters[0] == ord("-")
     is_digit = digits < 10
-    if (
-        not np.where(is_negative, is_digit[1], is_digit[0]).all()
-        or (~is_digit[1:] & (characters[1:] > 0)).any()
-    ):
+    is_known = is_digit | is_mark | (characters == 0)
+    is_known[0] |= is_negative
+    if len(characters) > 15 or not (is_known.all() and is_digit.any(axis=0).all()):
         return None
-    total = np.zeros(len(table), np.int32)
-    for digit, counts in zip(digits * is_digit, is_digit, strict=True):
+    total = np.zeros(len(table), np.int32 if len(characters) < 10 else np.int64)
+    marks, places = np.zeros((2, len(table)), np.uint8)
+    for digit, counts, is_at_mark in zip(digits * is_digit, is_digit, is_mark, strict=True):
         total *= np.uint8(9) * counts + np.uint8(1)
         total += digit
-    return total * (1.0 - 2.0 * is_negative)
+        marks += is_at_mark
+        places += marks * counts
+    # Both numbers are exact, so their quotient is the float nearest to the cell.
+    return None if (marks > 1).any() else total / _DIVISORS.take(places + np.uint8(16) * is_negative)
 
 
 def numbers(cells: Texts, decimal: str) -> Values:
@@ -100,8 +106,8 @@ def numbers(cells: Texts, decimal: str) -> Values:
         return float(re.sub(rf"[^-+\deE{decimal}]", "", cell).replace(",", ".")) if is_valid else np.nan
 
     table = cells.view(np.uint8).reshape(len(cells), cells.itemsize)
-    if cells.itemsize > 1 and (counts := _counts(table)) is not None:
-        return counts
+    if (plain_numbers := _plain_numbers(table, ord(decimal))) is not None:
+        return plain_numbers
     if decimal == ",":  # swapped, so that a thousands point is not taken for a decimal one
         table = np.where(table == 44, 46, np.where(table == 46, 44, table)).astype(np.uint8)
     simple = table.view(cells.dtype)[:, 0]
@@ -159,9 +165,10 @@ def clock_seconds(cells: Texts, is_iso: bool) -> Values:
     return _each(cells, one)
 
 
-def decimal_places(values: Values) -> int | None:
+def decimal_places(samples: Samples, scale: float = 1.0) -> int | None:
     """Returns enough places for six digits of the signal's range, or None if it needs an exponent."""
-    some = values[:: len(values) // 100_000 + 1]
+    step = len(samples) // 100_000 + 1
+    some = np.concatenate([np.zeros(0), *(block[::step] / scale for block in blocks(samples))])
     some = some[np.isfinite(some)]
     swing = (np.subtract(*np.quantile(some, [0.99, 0.01])) or np.abs(some).max()) if len(some) else 0
     places = SIGNIFICANT_DIGITS - 1 - int(np.floor(np.log10(swing or 1)))
