@@ -14,7 +14,9 @@ MOST_GAPS_SHOWN = 5
 
 def inspect(
     file: Annotated[Path, typer.Argument(help="A recording.")],
-    preset: Annotated[str, typer.Option(help="A preset, or a kind of signal: ecg, gyro or chirp.")] = "ecg",
+    preset: Annotated[
+        str | None, typer.Option(help="A preset, or a kind of signal: ecg (the default), gyro or chirp.")
+    ] = None,
     rate: RateOption = None,
     unit: UnitOption = None,
     columns: ColumnsOption = None,
@@ -25,8 +27,8 @@ def inspect(
 
     from .summary import facts
 
-    card = card_for(preset)
-    found = facts(load_source(file), card, rate, unit, columns)
+    card = card_for(preset or "ecg")
+    found = facts(load_source(file), card, rate, unit, columns, is_assumed=preset is None)
     if as_json:
         print(json.dumps(found, indent=2))
         return

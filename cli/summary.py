@@ -27,12 +27,17 @@ def summary(recording: Recording) -> str:
 
 
 def facts(
-    source: SourceFile, card: Card, rate: float | None, unit: str | None, columns: str | None
+    source: SourceFile,
+    card: Card,
+    rate: float | None,
+    unit: str | None,
+    columns: str | None,
+    is_assumed: bool = False,
 ) -> dict[str, Any]:
     """Returns what `inspect` shows. Whatever would stop `denoise` goes into `problem`, and is not raised."""
     problem, candidates = None, []
     try:
-        recording = recording_from(source, card, rate, unit, columns)
+        recording = recording_from(source, card, rate, unit, columns, is_assumed)
     except AmbiguousColumns as error:
         problem, candidates = str(error), list(error.candidates.values())
         recording = recording_from(source, card, rate, unit, list(error.candidates)[:1])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tracemalloc
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -17,6 +18,7 @@ RNG = np.random.default_rng(0)
 ECG = np.round(300 * np.sin(np.arange(N) / 9) + RNG.normal(0, 40, N), 3)
 COUNTS = np.round(ECG + 512)
 GYRO = np.round(RNG.normal(0, 1, (N, 3)), 5)
+NOT_NUMBERS = ["-", "", "1-2", ".", "1.2.3"]
 START = datetime(2025, 3, 4, 23, 59, 59)
 
 
@@ -199,6 +201,11 @@ ECG_LAYOUTS = {
     ),
     "a log's clock": (rows(lambda i, e, c, *_: f"{at(i, 250):%T,%f}"[:-3] + f" {c}"), 250, None, COUNTS),
     "rows that end in semicolons": (rows(lambda i, e, *_: f"{i / 250},{e};"), 250, None, ECG),
+    "a slow log": ("time,ecg\n" + rows(lambda i, e, *_: f"{i * 200},{e}"), 5, None, ECG),
+    "thousands points in a few cells": (
+        "ecg\n" + rows(lambda i, e, c, *_: f"{c + 500 * (i == 15):,}".replace(",", ".")),
+        *(None, None, COUNTS + 500 * (np.arange(N) == 15)),
+    ),
     "remarks and a footer": (
         "note,t,ecg\n"
         + rows(lambda i, e, *_: ('"sat, then\nstood"' if i == 7 else "") + f",{i / 250},{e}")
@@ -247,6 +254,16 @@ GYRO_LAYOUTS = {
         ",Accelerometer,,,Gyroscope,,\ntime,x,y,z,x,y,z\n"
         + rows(lambda i, e, c, x, y, z: f"{i / 50},{e},{c},{e},{x},{y},{z}"),
         *(50, None),
+    ),
+    "PX4, stored z, y, x": (
+        "timestamp,gyro_rad[2],gyro_rad[1],gyro_rad[0],gyro_integral_dt\n"
+        + rows(lambda i, e, c, x, y, z: f"{38_000_000 + 4000 * i},{z},{y},{x},4000"),
+        *(250, "rad/s"),
+    ),
+    "the time of the GPS week": (
+        "GPS Week,GPS TOW,Z Gyro [x8005],Y Gyro [x8005],X Gyro [x8005]\n"
+        + rows(lambda i, e, c, x, y, z: f"2303,{(604_799 + i / 100) % 604_800:.3f},{z},{y},{x}"),
+        *(100, None),
     ),
     "one label for three": (rows(lambda i, e, c, x, y, z: f"Gyro (dps): {x}, {y}, {z}"), None, "deg/s"),
     "a sketch's printout": (
@@ -327,11 +344,14 @@ def test_numbers_are_written_to_their_last_place(values, places):
 
 
 @given(
-    st.lists(st.integers(-9999999, 99999999).map(str) | st.sampled_from(["-", "", "1-2", "0.5"]), max_size=4)
+    st.lists(
+        st.from_regex(r"-?[0-9]{1,7}(\.[0-9]{0,7})?", fullmatch=True) | st.sampled_from(NOT_NUMBERS),
+        max_size=4,
+    )
 )
 def test_cells_are_read_as_python_reads_them(cells):
-    expected = [np.nan if cell in ("-", "", "1-2") else float(cell) for cell in cells]
-    np.testing.assert_array_equal(numbers(np.array(cells, "S8"), "."), expected)
+    expected = [np.nan if cell in NOT_NUMBERS else float(cell) for cell in cells]
+    np.testing.assert_array_equal(numbers(np.array(cells, "S16"), "."), expected)
 
 
 def test_marks_for_lost_samples_are_rows_even_at_the_ends(tmp_path):
@@ -347,6 +367,23 @@ def test_a_file_of_many_blocks_keeps_every_row(tmp_path):
     dz.write(tmp_path / "new.csv", recording.with_signal(-signal))
     table = np.loadtxt(tmp_path / "new.csv", delimiter=",", skiprows=1)
     np.testing.assert_array_equal(table, np.c_[np.arange(len(signal)) / 250, -signal])
+
+
+def test_a_long_table_takes_little_more_memory_than_its_text(tmp_path):
+    counts = np.tile(COUNTS, 11_000)
+    path = saved(tmp_path, "ecg\n" + rows(lambda i, e, c, *_: str(c)) * 11_000)
+    tracemalloc.start()
+    recording = dz.read(path, "ecg")
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 2 * path.stat().st_size
+    np.testing.assert_array_equal(recording.signal[:, 0], counts)
+
+
+@pytest.mark.parametrize("rate", [4000, 6667, 8000])
+def test_microseconds_of_no_stated_unit_give_a_fast_rate(rate, tmp_path):
+    text = "time,ecg\n" + "".join(f"{i * 10**6 // rate},{ECG[i % N]}\n" for i in range(4000))
+    assert dz.read(saved(tmp_path, text), "ecg").sample_rate == pytest.approx(rate, rel=1e-4)
 
 
 def test_a_logger_that_restarts_gives_two_stretches(tmp_path):
@@ -366,7 +403,7 @@ def test_rows_of_other_sensors_do_not_count_towards_the_rate(tmp_path):
     [
         ("", "is empty"),
         ("time,ecg\n", "no rows of numbers"),
-        ("\1\2\0\3" * 50, "is not text"),
+        ("\1\2\0\3" * 50, "format that is not read"),
         ("t,a,b\n" + rows(lambda i, e, c, *_: f"{i / 250},{e},{c}"), r"2 \('a'\), 3 \('b'\).*columns="),
         ("t,hr\n" + rows(lambda i, e, c, *_: f"{i / 250},{c}"), "columns="),
         ("t,acc_x\n" + rows(lambda i, e, c, *_: f"{i / 250},{c}"), "columns="),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from denoisezoo.recordings.sampling import timing_of
+from denoisezoo.recordings.sampling import PART, timing_of
 
 rates, seeds = st.floats(50, 2000), st.integers(0, 1000)
 many = settings(max_examples=150)
@@ -92,3 +92,32 @@ def test_a_rate_that_changes_is_reported():
 @pytest.mark.parametrize("stamps", [[], [1], [5] * 50, [np.nan] * 5, [1] * 200 + [2] * 50])
 def test_too_few_distinct_stamps_give_no_rate(stamps):
     assert timing_of(np.array(stamps, float)).rate is None
+
+
+@many
+@given(st.floats(50, 400), st.sampled_from([1, 4, 10, 73]), st.floats(0.2, 0.7), seeds)
+@example(100.0, 1, 0.5, 0)
+@example(360.0, 10, 0.5, 0)
+def test_exact_stamps_give_the_true_rate_with_most_packets_lost(rate, packet, fraction, seed):
+    rows = np.arange(300 * packet + 3000)
+    kept = rows[(np.random.default_rng(seed).random(len(rows)) >= fraction)[rows // packet]]
+    timing = timing_of(np.round(kept / rate, 6))
+    assert timing.rate == pytest.approx(rate, rel=1e-3)
+    in_gaps = sum(round(gap.seconds * rate) for gap in timing.gaps)
+    assert (timing.lost + in_gaps, timing.doubt) == (kept[-1] - kept[0] + 1 - len(kept), None)
+
+
+@pytest.mark.parametrize("rate", [130, 250, 360])
+def test_whole_milliseconds_give_the_true_rate_with_half_the_packets_lost(rate):
+    rows = np.arange(20_000)
+    kept = rows[(np.random.default_rng(0).random(len(rows)) >= 0.5)[rows // 10]]
+    assert timing_of(np.round(kept / rate, 3)).rate == pytest.approx(rate, rel=5e-3)
+
+
+def test_a_long_column_has_each_gap_once_wherever_its_parts_meet():
+    stamps, rows = even(250, 4400), [PART - 1, PART, PART + 1, 2 * PART]
+    for row in rows:
+        stamps[row:] += 2
+    stamps[2 * PART + 5 :] += 3 / 250
+    timing = timing_of(stamps)
+    assert (timing.rate, timing.gaps, timing.lost) == (250, [(row, 2) for row in rows], 3)

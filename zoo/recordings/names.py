@@ -16,7 +16,7 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 
 
 ECG = re.compile(rf"e[ck]g|electrocardio|экг|心电|心電|\b(?:lead|ableitung|derivation)\b|^(?:{LEAD})$")
-# A name that is nothing but a lead's, so that the column is no flag even if it is flat.
+# A name that is nothing but a lead's. Such a column is no flag, even if it is flat.
 ONLY_A_LEAD = re.compile(rf"^(?:(?:e[ck]g|lead|ecg lead)(?: \d+| (?:{LEAD}))?|{LEAD})$")
 # D1 to D3 are the limb leads in French, but not on a cap whose electrodes run from A1 to H32.
 D_NUMBER, CAP_GRID = re.compile(r"^d \d+$"), re.compile(r"^(?:[a-ce-h] \d+|d \d\d)$")
@@ -50,11 +50,11 @@ OTHER_SENSOR = _any_word(
 _SENSOR = _any_word(r"e[ck]g|hr|bpm|rr|heart ?rate|gps|baro\w*|imu")
 # Words that say nothing of what was measured, or nothing against a heart.
 _NEUTRAL = _any_word(
-    r"\d+|[axyz]|sig|signals?|samples?|val|values?|volt\w*|[mµun]v|(?:milli|micro) ?volts?|amp|amplitude|level"
+    r"\d+|[axyz]|sig|signals?|samples?|val|values?|volt\w*|[mµun]v|(?:milli|micro) ?volts?|amp|amplitude"
     r"|ch|chan|channel|col|column|var|field|record|data|trace|wave\w*|real|imaginary|untitled|counts?|bits?|u"
     r"|raw|noisy|clean\w*|filt\w*|denoised|original|measure\w*|read|reading|sensor|adc|analog\w*|ai|ain|pin"
     r"|in|input|out|output|dev|exg|ad|ads|max|heart\w*|cardi\w*|chest|(?:mess)?wert|spannung|[ck]anal"
-    r"|val(?:or|ore|eur)|señal|sinal|segnale"
+    r"|val(?:or|ore|eur)|señal|sinal|segnale|level"
 )
 PERSONAL = _any_word(
     r"\w*name|nom|nombre|nome|naam|patient\w*|subject|participant|\w*birth\w*|dob|born|geburt\w*"
@@ -113,7 +113,7 @@ def unit_in_name(name: str) -> str | None:
 
 def axis_and_group(name: str) -> tuple[int | None, str]:
     """Returns 0, 1 or 2 for x, y or z, and the rest of the name, which the sensor's other axes have too."""
-    text = words(name)
+    text = words(re.sub(r"\[0?x\w+\]", "", name))  # MicroStrain adds a hexadecimal code: "Z Gyro [x8005]"
     if not any(pattern.search(text) for pattern in _AXES):
         text = re.sub(r"\b(gyro?|gy|g|w|omega|acc|accel|a)([xyz])\b", r"\1 \2", text)
     found = [axis for axis, pattern in enumerate(_AXES) if pattern.search(text)]

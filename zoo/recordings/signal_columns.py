@@ -118,6 +118,10 @@ def check_may_be_ecg(source: SourceFile, chosen: list[Column]) -> None:
         raise NotNamedAsEcg(source, chosen)
 
 
+def _last_number(column: Column) -> int:
+    return int(found[0]) if (found := re.search(r"\d+$", names.words(column.name))) else 0
+
+
 def _triples(columns: list[Column]) -> list[list[Column]]:
     """Finds sets of three columns that differ only in their axis, each in x, y, z order."""
     groups: dict[tuple[str, str | None], list[tuple[int | None, Column]]] = {}
@@ -125,7 +129,10 @@ def _triples(columns: list[Column]) -> list[list[Column]]:
         axis, group = names.axis_and_group(column.name)
         groups.setdefault((group, column.unit), []).append((axis, column))
     return [
-        [column for _, column in sorted(members, key=lambda member: member[0] or 0)]
+        [
+            column
+            for _, column in sorted(members, key=lambda member: (member[0] or 0, _last_number(member[1])))
+        ]
         for members in groups.values()
         if len(members) == 3 and {axis for axis, _ in members} in ({0, 1, 2}, {None})
     ]

@@ -12,7 +12,7 @@ from types import ModuleType
 from ...errors import InputError
 
 MODULES = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".log", ".dat", ".asc"), "text.table"),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".log", ".dat", ".asc", ".gcsv"), "text.table"),
     ".hea": "wfdb_record",
     ".edf": "edf",
     ".bdf": "edf",
@@ -32,7 +32,9 @@ MODULES = {
 READ_ONLY = dict.fromkeys((".mat", ".dcm", ".acq", ".ulg", ".xlsx"), ".csv")
 # Any other file is tried as text, but these would only fail in some obscure way.
 FOREIGN = (".xls", ".ods", ".json", ".xml", ".pdf", ".zip", ".gz", ".npz", ".h5", ".parquet", ".png")
-WRITABLE = ", ".join(suffix for suffix in MODULES if suffix not in (*READ_ONLY, ".log", ".dat", ".asc"))
+WRITABLE = ", ".join(
+    suffix for suffix in MODULES if suffix not in (*READ_ONLY, ".log", ".dat", ".asc", ".gcsv")
+)
 _CONTROL_CODE = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 
 

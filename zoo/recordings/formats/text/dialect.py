@@ -32,7 +32,8 @@ class Dialect:
 
     @cached_property
     def pattern(self) -> re.Pattern[bytes]:
-        between = (r"\s*".join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
+        space = "(?:\\s|\xa0)*+"
+        between = (space.join(map(re.escape, ["", *label.split(), ""])) for label in self.labels)
         end = r"(?:$|[,;|\t]|(?<= )[A-Za-z_]+ ?[:=])"  # a line may have a further value now and then
         return re.compile((r"([-+\d][-+\d.:eE]*+|nan|inf|ovf)".join(between) + end).encode())
 

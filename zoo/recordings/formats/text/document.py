@@ -11,6 +11,7 @@ import numpy as np
 
 from ....errors import InputError
 from ...source import Notes, Replaced
+from .. import not_read
 from . import cells, values
 from .cells import Offsets
 
@@ -49,9 +50,7 @@ class Document:
                 blocks.append((text + rest).encode(errors="surrogateescape"))
         start = b"".join(blocks[:1])[: 1 << 14]
         if 2 * len(_NOT_TEXT.findall(start)) >= len(start):
-            raise InputError(
-                f"{path} is not text. Save it as UTF-8, or if it is WFDB data, put its .hea beside it."
-            )
+            raise not_read(path)
         lacks_end = not blocks[-1].endswith((b"\n", b"\r"))
         blocks[-1] += b"\n" * lacks_end
         return cls(path, encoding, blocks, lacks_end)

@@ -55,11 +55,13 @@ class RowShape:
         values, words = self.count_values(row)
         starts_with_value = any(map(is_value, row[: min(self.filled) + 1]))  # "0.004,off" but not "Mean,0.3"
         return (
-            values > 2 * words or (starts_with_value and values >= max(words, 1)) or is_lost_sample(line, row)
+            values > 2 * words
+            or (starts_with_value and values >= max(words, 1))
+            or _is_lost_sample(line, row)
         )
 
 
-def is_lost_sample(line: str, row: Row) -> bool:
+def _is_lost_sample(line: str, row: Row) -> bool:
     """Tells whether a row holds only marks such as "!" or "NaN", and is no rule under a title."""
     is_rule = re.search(r"([-=*_~])\1{3}", line)
     return (bool(row) or line == '""') and not is_rule and all(MISSING_MARK.fullmatch(cell) for cell in row)
@@ -157,12 +159,8 @@ def _first_data_line(lines: list[str], shape: RowShape, path: Path) -> int:
         row = shape.dialect.split_line(lines[index])
         if not shape.is_data(lines[index]) or (place == 0 and _is_numbering(row)):
             continue
-        if (
-            shape.width > 1
-            and len(row) > 1
-            and not shape.count_values(row)[0]
-            and not re.search(r"\w", lines[index])
-        ):
+        has_cells = len(row) > 1 or shape.dialect.separator in lines[index].strip(" ")
+        if shape.width > 1 and has_cells and not re.search(r"\w", lines[index]):
             continue  # a units row of dashes
         following = [lines[i] for i in used[place + 1 : place + 7] if not COMMENT.match(lines[i])]
         others = [_header_cells(line, shape) for line in following if not shape.is_data(line)]

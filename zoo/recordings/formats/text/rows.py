@@ -13,7 +13,7 @@ from . import cells, preamble, values
 from .cells import Cells, Offsets
 from .dialect import COMMENT
 from .document import Document, decoded
-from .layout import Header, RowShape, is_lost_sample
+from .layout import Header, RowShape
 
 LONGEST_FOOTER = 200  # in lines
 BLOCKS_KEPT_SPLIT = 2
@@ -78,7 +78,8 @@ class DataRows:
     def _is_plain_row(self, line: str) -> bool:
         """Judges a line that has no digit, or that starts as a comment or a line of the header does."""
         if self.shape.dialect.labels:  # a printed line of another form
-            return is_lost_sample(line, [values.tidy(line)]) and bool(line.strip())
+            mark = values.tidy(line)
+            return bool(mark and values.MISSING_MARK.fullmatch(mark)) and not re.fullmatch(r"(.)\1+", mark)
         # Without a time column, bare separators are all that is left of a lost sample.
         is_blank = not line.strip(" \t\0" if self.time_at is None else ' \t\0,;|"')
         return not (is_blank or COMMENT.match(line) or line.strip() in self._repeated)
@@ -110,7 +111,9 @@ class DataRows:
         counts = {at: int(cell) for at, cell in row.items() if cell.isdecimal() and at in self.shape.filled}
         if not counts or sum(map(values.is_value, row.values())) > len(counts):
             return False
-        for at, count in counts.items():
+        # A count lies far beyond its column's values, or is the same for several columns.
+        are_alike = len(counts) > 1 and len(set(counts.values())) == 1
+        for at, count in () if are_alike else counts.items():
             others = [other[at].encode() for other in self.shape.sample if at < len(other)]
             decimal = values.decimal_mark(map(decoded, others)) or "."
             if (2 * np.abs(values.numbers(np.array(others), decimal)) > count).any():

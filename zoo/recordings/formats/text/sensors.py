@@ -36,7 +36,7 @@ def _labels(field: Field) -> tuple[dict[str, list[bytes]], int, int]:
     first: dict[str, str] = {}
     for spelling in spellings:
         if label := values.tidy(decoded(spelling)):
-            labels.setdefault(first.setdefault(label.casefold(), label), []).append(spelling)
+            labels.setdefault(first.setdefault(names.words(label) or label, label), []).append(spelling)
     return labels, changes, rows
 
 

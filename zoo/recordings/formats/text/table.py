@@ -13,8 +13,9 @@ import numpy as np
 from ....errors import InputError, argument
 from ... import names
 from ...recording import Recording
+from ...samples import spans
 from ...source import Column, Notes, SourceFile
-from ..sample_encoding import real_columns
+from ..sample_encoding import real_samples
 from . import preamble, values
 from .dialect import COMMENT, find_dialect, printed_dialects, spread
 from .document import Document, Field, decoded, save
@@ -82,7 +83,13 @@ def _table(
     rows = DataRows(document, shape, header, time_at, label)
     width = max(shape.width, len(header.names))
     samples = [[row[position] for row in shape.sample if position < len(row)] for position in range(width)]
-    marks = [values.decimal_mark(cells) for cells in samples]
+    marks = [
+        values.decimal_mark(cells)
+        or values.decimal_mark(
+            cells + values.telling_cells(Field(document, partial(rows.spans, at)).texts(0))
+        )
+        for at, cells in enumerate(samples)
+    ]
     has_commas = any("," in cell and values.is_number(cell) for row in shape.sample for cell in row)
     usual_mark = max(".,", key=marks.count) if any(marks) else ".,"[has_commas]
     columns: list[Column] = []
@@ -158,24 +165,30 @@ def _heading(name: str, unit: str) -> str:
     return "'" + name if name.startswith(tuple("=+-@")) else name  # or a spreadsheet would run it
 
 
+def _time_s(recording: Recording, rows: slice) -> values.Values:
+    if recording.time_s is not None:
+        return recording.time_s[rows]
+    numbers = np.arange(rows.start, rows.stop)
+    paused_s = np.cumsum([0, *(gap.seconds or 1 for gap in recording.gaps)])
+    passed = np.searchsorted([gap.row for gap in recording.gaps], numbers, "right")
+    return np.asarray(numbers / recording.required_rate() + paused_s[passed])
+
+
 def create(path: Path, recording: Recording) -> Notes:
-    columns, notes = real_columns(recording), []
+    columns, notes = real_samples(recording), []
     headings = [_heading(name, unit) for name, unit, _ in columns]
     table = [samples for *_, samples in columns]
     forms = [values.number_format(values.decimal_places(samples)) for samples in table]
     if rate := recording.sample_rate:
-        time_s = np.arange(len(recording.signal)) / rate
-        for gap in recording.gaps:
-            time_s[gap.row :] += gap.seconds or 1
         if any(gap.seconds is None for gap in recording.gaps) and recording.time_s is None:
             notes.append("Gaps of unknown length are written as one second.")
         headings.insert(0, "time (s)")
-        table.insert(0, time_s if recording.time_s is None else recording.time_s)
         forms.insert(0, f"%.{max(int(np.log10(rate)) + 4, 6)}f")
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator, lineterminator="\n").writerow(headings)
-        for start in range(0, len(table[0]), WRITTEN_AT_ONCE):
-            part = np.stack([column[start : start + WRITTEN_AT_ONCE] for column in table], axis=1)
+        for rows in spans(len(table[0]), WRITTEN_AT_ONCE):
+            times = [_time_s(recording, rows)] if rate else []
+            part = np.stack(times + [column[rows] for column in table], axis=1)
             file.write((separator.join(forms) + "\n") * len(part) % tuple(part.ravel().tolist()))
     return notes

@@ -48,7 +48,8 @@ def is_clock(cell: str) -> bool:
     if re.search(r"@.*[,;|]", rest):  # the cells that follow it in a row
         return False
     return bool(
-        count and re.fullmatch(r"(?:[\W\d_]|[A-Z][a-z]{2}\b|[A-Z]{1,4}(?![A-Za-z])|[ap]m\b|days?)*+", rest)
+        count
+        and re.fullmatch(r"(?:[\W\d_]|[A-Z][a-z]{2}\b|(?!TIME)[A-Z]{1,4}(?![A-Za-z])|[ap]m\b|days?)*+", rest)
     )
 
 
@@ -62,12 +63,17 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     votes = {mark: sum(not SPELLINGS[other].fullmatch(c) for c in cells) for mark, other in (".,", ",.")}
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    # Among plain whole numbers, "1.250" has a thousands mark: whoever drops ".000" also drops a last zero.
-    for mark, other in (".,", ",."):
-        marked = [cell for cell in cells if other in cell]
-        if len(marked) < len(cells) and any(cell.endswith("0") for cell in marked):
-            return mark
-    return None
+    # Beside "998" and "999", "1.002" has a thousands mark: decimals would vary in their length.
+    marks = {mark for cell in cells for mark in ".," if mark in cell}
+    hundreds = {cell for cell in cells if re.fullmatch(r"[-+]?[1-9]\d\d", cell)}
+    return {".": ",", ",": "."}[marks.pop()] if len(marks) == 1 and len(hundreds) > 1 else None
+
+
+def telling_cells(cells: Texts) -> list[str]:
+    """Picks a few cells with a point or a comma and a few without, from which `decimal_mark` can judge."""
+    is_marked = (np.strings.find(cells, b".") >= 0) | (np.strings.find(cells, b",") >= 0)
+    kinds = (cells[is_marked], cells[~is_marked]) if is_marked.any() else ()
+    return [tidy(cell.decode(errors="replace")) for some in kinds for cell in some[:: len(some) // 50 + 1]]
 
 
 def _each(cells: Texts, parse: Callable[[str], float]) -> Values:
