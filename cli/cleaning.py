@@ -70,7 +70,8 @@ def clean_file(
 
         drift = DriftRemoval(source, card, settings.columns)
     columns = drift.columns if drift else settings.columns
-    noisy = recording_from(source, card, settings.sample_rate, settings.unit, columns)
+    is_assumed = settings.preset is None
+    noisy = recording_from(source, card, settings.sample_rate, settings.unit, columns, is_assumed)
     preset, reason = (settings.preset, "") if settings.preset else default_ecg_preset(noisy)
     card = find_preset(preset).card
     noisy.check(card)

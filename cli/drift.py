@@ -10,7 +10,7 @@ from denoisezoo.calibration.drift import estimate_drift
 from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.errors import InputError
 from denoisezoo.recordings.recording import Recording
-from denoisezoo.recordings.signal_columns import Wanted, choose_columns
+from denoisezoo.recordings.signal_columns import Wanted, choose_columns, choose_rows
 from denoisezoo.recordings.source import SourceFile
 
 MOST_STRETCHES_SHOWN = 5
@@ -20,7 +20,8 @@ class DriftRemoval:
     """Removes drift from `source`'s gyroscope. `columns` are those to read, and `notes` say what was done."""
 
     def __init__(self, source: SourceFile, card: Card, wanted: str | None) -> None:
-        chosen = choose_columns(source, card.kind, card.channels, wanted)
+        source, columns = choose_rows(source, card.kind, wanted)
+        chosen = choose_columns(source, card.kind, card.channels, columns)
         if len(chosen) not in (GYRO_AXES, 2 * GYRO_AXES):
             raise InputError(
                 f"--remove-drift takes a gyroscope's x, y and z, and then any accelerometer's, not the "

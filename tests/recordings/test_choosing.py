@@ -162,6 +162,8 @@ def table(tmp_path, names):
 def test_another_signal_is_cleaned_as_ecg_only_on_request(names, cli, tmp_path):
     path = table(tmp_path, names)
     assert "named as ECG" in json.loads(cli("inspect", path, "--json").out)["problem"]
+    assert "named as ECG" in cli("denoise", path, "-o", tmp_path / "clean.csv").err
+    assert not (tmp_path / "clean.csv").exists()
     for request in (["--preset", "ecg"], ["--columns", "2"]):
         assert json.loads(cli("inspect", path, "--json", *request).out)["problem"] is None
 
@@ -194,4 +196,4 @@ def test_the_further_samples_give_their_expected_values(shared_samples, cli, tmp
             assert (found["samples"], found["columns"]) == (expected["samples"], expected["columns"]), name
             assert [gap["row"] for gap in found["gaps"]] == expected.get("gaps_at_rows", []), name
             assert found["unit"] == (expected["unit"] or expected.get("args", [None])[-1]), name
-            assert found["problem"] is None or "50" in name or name == "arduino_64hz.txt", name
+            assert found["problem"] is None, name
