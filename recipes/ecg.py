@@ -3,16 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import keras
+import numpy as np
 
+from denoisezoo.datasets.pipelines.ecg.lead_mixing import LeadMixer
 from denoisezoo.datasets.pipelines.ecg.mixing import EcgMixer, Example
 from denoisezoo.datasets.pipelines.stepwise import stepwise
+from denoisezoo.loading import load
+from denoisezoo.models.ecg_leads_unet import ecg_leads_unet, start_from_single_lead
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.models.ecg_unet import ecg_unet
 from denoisezoo.models.error_bars import DenoiserWithStd, Detach
-from denoisezoo.models.layers.frames import Float32Layer
+from denoisezoo.scoring import snr_db
 from denoisezoo.training.ecg_loss import EcgLoss
 from denoisezoo.training.soap import annealed_soap
 
@@ -20,6 +25,7 @@ from .checkpoints import fit_resumably
 from .ecg_data import TRAINING_DATA, mixer_settings
 from .protocols.ecg_scores import score
 from .protocols.ecg_stress import stress_set
+from .protocols.ecg_twelve_leads import SCORED, twelve_lead_cases
 from .recipe import Recipe, Trained, Workspace
 
 SAMPLE_RATE = 250
@@ -45,6 +51,30 @@ SHAPES = [
     (20, 3900, 1),
     (32, 700, 1),
 ]
+LEADS_SAMPLE_RATE = 500
+LEADS_HEARTS = {
+    "qt": 0.36,
+    "arrhythmia": 0.32,
+    "twelve_leads": 0.2,
+    "small_hearts": 0.01,
+    "ventricular": 0.04,
+    "composed": 0.07,
+}
+LEADS_SHAPES = [
+    (3, 4096, 12),
+    (9, 8192, 2),
+    (3, 4096, 12),
+    (5, 6144, 5),
+    (9, 8000, 2),
+    (2, 6000, 12),
+    (10, 3800, 3),
+    (9, 8192, 2),
+    (4, 4096, 8),
+    (3, 4096, 12),
+    (9, 8192, 2),
+    (3, 1900, 16),
+    (3, 4096, 12),
+]
 
 
 @contextmanager
@@ -57,7 +87,7 @@ def _training_mode(core: keras.Model) -> Iterator[None]:
         for layer in core.layers:
             if isinstance(layer, Detach):
                 layer.passes_gradient = is_training
-            if layer.trainable and not isinstance(layer, Float32Layer):
+            if not layer.name.startswith(("front_end", "back_end")):
                 for part in (layer, *vars(layer).values()):
                     if isinstance(part, keras.Layer):
                         part.dtype_policy = policy
@@ -118,11 +148,35 @@ def train_ecg_live(space: Workspace, seed: int, steps: int) -> Trained:
     return model, _fit(model, mixer, [(14, 4096, 1)], loss, 3e-3, (space, seed, steps), _validation(space))
 
 
+def _twelve_lead_validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
+    cases = list(islice(twelve_lead_cases("validation", space), 0, 200, 3))
+
+    def validate(model: keras.Model) -> dict[str, float]:
+        snrs: dict[str, list[float]] = {}
+        outputs = model.predict(np.array([noisy for _, noisy, _ in cases]), batch_size=4, verbose=0)
+        for (condition, _, reference), output in zip(cases, outputs, strict=True):
+            snrs.setdefault(condition, []).append(float(snr_db(reference[SCORED], output[SCORED, :12])))
+        return {f"validation_{condition}_db": float(np.mean(values)) for condition, values in snrs.items()}
+
+    return validate
+
+
+def train_ecg_leads(space: Workspace, seed: int, steps: int) -> Trained:
+    """Carries on from the shipped `ecg`."""
+    model = ecg_leads_unet(LEADS_SAMPLE_RATE, name="ecg_leads")
+    start_from_single_lead(model, load("ecg"))
+    mixer = LeadMixer(**mixer_settings(space, LEADS_SAMPLE_RATE, LEADS_HEARTS, steps), twins=1)
+    loss = EcgLoss(LEADS_SAMPLE_RATE, mixer.twins, twin_weight=3, with_std=True)
+    run, validate = (space, seed, steps), _twelve_lead_validation(space)
+    with _training_mode(model.core):
+        return model, _fit(_side_by_side(model), mixer, LEADS_SHAPES, loss, 1e-3, run, validate)
+
+
 RECIPES = {
     "ecg": Recipe(
         card=CARD | {"description": "Removes wander, motion, muscle and white noise and hum from any lead."},
         seed=1,
-        steps=52_000,
+        steps=46_000,
         train=train_ecg,
         score=score,
     ),

@@ -7,7 +7,7 @@ import keras
 from keras import layers, ops
 
 from .denoiser import Denoiser
-from .layers.frames import Tensor
+from .layers.frames import Tensor, regroup
 
 SMALLEST_ERROR = 2e-3  # of the signal's RMS. Smaller errors are not worth predicting
 
@@ -32,6 +32,11 @@ def std_head(hidden: Tensor, samples_per_step: int) -> Tensor:
     """Turns a network's last features into the logarithm of each sample's standard deviation."""
     x = layers.Conv1D(32, 3, padding="same", activation="relu")(Detach()(hidden))
     return layers.Conv1D(samples_per_step, 1, kernel_initializer="zeros")(x)
+
+
+def std_from(log_std: Tensor, scale: Tensor) -> Tensor:
+    """Turns `std_head`'s output into standard deviations, (batch, samples, 1), in the signal's unit."""
+    return regroup(ops.exp(ops.clip(log_std - 1.5, -9, 4)), 1) * scale
 
 
 def std_loss(error: Tensor, std: Tensor, signal_rms: Tensor) -> Tensor:

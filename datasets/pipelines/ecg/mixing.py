@@ -70,7 +70,9 @@ class EcgMixer:
         """Draws each lead's weights on the heart's channels."""
         return noises.random_lead(window, heart.channels)
 
-    def _noise(self, window: Window, leads: Array, device_rate: float, lowest_snr_db: float | None) -> Array:
+    def _noise(
+        self, window: Window, leads: Array, clean: Array, device_rate: float, lowest_snr_db: float | None
+    ) -> Array:
         return self.noise.draw(window, device_rate, lowest_snr_db)
 
     def _group(self, rng: Rng, count: int) -> HeartGroup:
@@ -125,7 +127,7 @@ class EcgMixer:
             clean, wander = clean * present, wander * present
         if is_good:
             return Example(clean + wander * window.chance(0.7), clean, clarity=1)
-        noise = self._noise(window, leads, device_rate, lowest_snr_db)
+        noise = self._noise(window, leads, clean, device_rate, lowest_snr_db)
         clarity = 1 / (1 + float(np.mean(noise**2)))
         return Example(clean + wander * window.chance(0.4) + noise, clean, clarity=clarity)
 

@@ -1,0 +1,53 @@
+"""Lets the leads of one heart share features, whatever their number and order."""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from .frames import Tensor
+
+
+def _by_heart(x: Tensor, hearts: Tensor) -> Tensor:
+    """Turns (batch x leads, steps, channels) into (batch, leads, steps, channels)."""
+    return ops.reshape(x, (ops.shape(hearts)[0], -1, ops.shape(x)[1], x.shape[-1]))
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class MeanOverLeads(layers.Layer):
+    """Averages (batch x leads, steps, channels) over each heart's leads, weighted by a score for each step."""
+
+    def call(self, values: Tensor, scores: Tensor, leads: Tensor) -> Tensor:
+        weights = _by_heart(ops.sigmoid(scores) + 1e-3, leads)
+        return ops.sum(_by_heart(values, leads) * weights, axis=1) / ops.sum(weights, axis=1)
+
+    def compute_output_shape(self, values_shape: Any) -> Any:
+        return values_shape
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class AddToEachLead(layers.Layer):
+    """Adds a heart's features, (batch, steps, channels), to those of each of its leads, and rectifies."""
+
+    def call(self, x: Tensor, shared: Tensor) -> Tensor:
+        total = ops.relu(_by_heart(x, shared) + ops.expand_dims(shared, 1))
+        return ops.reshape(total, (-1, ops.shape(x)[1], x.shape[-1]))
+
+    def compute_output_shape(self, x_shape: Any) -> Any:
+        return x_shape
+
+
+def exchanged(x: Tensor, leads: Tensor, name: str) -> Tensor:
+    """Adds to each lead's features what the clearer leads show at that moment. At first it adds nothing.
+
+    The shared features are computed once for all leads, so their layers cost little.
+    """
+    width = x.shape[-1]
+
+    def conv(part: str, channels: int, size: int = 1, **options: Any) -> layers.Layer:
+        return layers.Conv1D(channels, size, padding="same", name=f"{name}_{part}", **options)
+
+    shared = MeanOverLeads()(conv("value", width, activation="relu")(x), conv("score", 1)(x), leads)
+    shared += conv("shared", width, 5, activation="relu")(shared)
+    merged = AddToEachLead()(conv("own", width)(x), conv("message", width, 3)(shared))
+    return x + conv("output", width, kernel_initializer="zeros")(merged)
