@@ -1,18 +1,24 @@
-"""Scores an ECG preset on the stress protocol, beside NeuroKit2 and a band-pass."""
+"""Scores the ECG presets on all their protocols, beside NeuroKit2 and a band-pass."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 from wfdb import processing
 
 from denoisezoo.card import Scores
-from denoisezoo.catalogue import Preset
+from denoisezoo.catalogue import Preset, find_preset
 from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.runtime.offline import denoise
 from denoisezoo.system.progress import progress_bar
 
 from ..recipe import Workspace
+from .ecg_error_bars import on_real_noise, on_stress_cuts
+from .ecg_faithfulness import faithfulness
 from .ecg_stress import SETS, STARTS_S, Array, Method, StressSet, stress_set
+from .ecg_twelve_leads import twelve_leads
+from .ecg_wrists import wrists
 
 BEAT_CLASSES = {"normal": list("NLR"), "ventricular": list("VE")}
 # Seconds from a beat's annotation.
@@ -88,17 +94,61 @@ def snr_scores(data: StressSet, method: Method) -> dict[str, float]:
     return row | {"as_recorded_snr_db": data.snr_db(untouched)} | waveform_errors(data, untouched)
 
 
-def score(preset: Preset, space: Workspace, split: str = "test") -> Scores:
-    def own(cuts: Array, sample_rate: float) -> Array:
-        return denoise(cuts, preset.folder, sample_rate)
+def _in_pairs(method: Callable[[Array, float], Any]) -> Callable[[Array, float], Any]:
+    """Makes a method for the stress cuts that gives `method` each cut's two channels together."""
 
+    def paired(cuts: Array, sample_rate: float) -> Any:
+        pairs = np.arange(cuts.shape[1]).reshape(-1, 2, len(STARTS_S)).swapaxes(1, 2).reshape(-1, 2)
+        joined = np.concatenate([method(cuts[:, pair], sample_rate) for pair in pairs], axis=-1)
+        return joined[..., np.argsort(pairs.ravel())]
+
+    return paired
+
+
+def _named(prefix: str, row: dict[str, float]) -> dict[str, float]:
+    return {f"{prefix}_{measure}": figure for measure, figure in row.items()}
+
+
+def _denoiser(preset: Preset, **options: Any) -> Callable[[Array, float], Any]:
+    return lambda signal, sample_rate: denoise(signal, preset.folder, sample_rate, **options)
+
+
+def score(preset: Preset, space: Workspace, split: str = "test") -> Scores:
+    """Scores a preset for single leads: SNR, beat detection, faithfulness, wrists, and any error bars."""
+    own, with_std = _denoiser(preset), _denoiser(preset, return_std=True)
     methods = {preset.card.name: own} | baselines()
+    sets = {name: stress_set(name, split, space) for name in SETS}
     scores: Scores = {name: {} for name in methods}
-    with progress_bar(f"Scoring {preset.card.name}", len(SETS) * len(methods)) as advance:
-        for set_name in SETS:
-            data = stress_set(set_name, split, space)
-            for name, method in methods.items():
+    with progress_bar(f"Scoring {preset.card.name}", len(methods)) as advance:
+        for name, method in methods.items():
+            for set_name, data in sets.items():
                 row = snr_scores(data, method) | (_detection_scores(data, own) if method is own else {})
-                scores[name] |= {f"{set_name}_{measure}": figure for measure, figure in row.items()}
-                advance(1)
+                if method is own and preset.card.has_std:
+                    row |= on_stress_cuts(with_std, data)
+                scores[name] |= _named(set_name, row)
+            scores[name] |= faithfulness(method, split, space) | wrists(method, split, space)
+            advance(1)
+    if preset.card.has_std:
+        scores[preset.card.name] |= on_real_noise(with_std, split, space)
+    return scores
+
+
+def score_leads(preset: Preset, space: Workspace, split: str = "test") -> Scores:
+    """Scores a preset that takes leads together, beside `ecg` lead by lead and the band-pass."""
+    own, with_std = _denoiser(preset), _denoiser(preset, return_std=True)
+    methods = {
+        preset.card.name: own,
+        "ecg": _denoiser(find_preset("ecg")),
+        "band-pass": baselines()["band-pass"],
+    }
+    scores: Scores = {}
+    with progress_bar(f"Scoring {preset.card.name}", len(methods)) as advance:
+        for name, method in methods.items():
+            scores[name] = twelve_leads(method, split, space)
+            advance(1)
+    for set_name in SETS:
+        data = stress_set(set_name, split, space)
+        row = snr_scores(data, _in_pairs(own)) | on_stress_cuts(_in_pairs(with_std), data)
+        scores[preset.card.name] |= _named(set_name, row)
+    scores[preset.card.name] |= faithfulness(own, split, space, together=True)
     return scores
