@@ -69,7 +69,7 @@ def clean_file(
         from .drift import DriftRemoval
 
         drift = DriftRemoval(source, card, settings.columns)
-    columns = drift.columns if drift else settings.columns
+    source, columns = (drift.table, drift.columns) if drift else (source, settings.columns)
     is_assumed = settings.preset is None
     noisy = recording_from(source, card, settings.sample_rate, settings.unit, columns, is_assumed)
     preset, reason = (settings.preset, "") if settings.preset else default_ecg_preset(noisy)

@@ -1,5 +1,6 @@
 """`denoise --remove-drift`: finds a file's accelerometer, and corrects each stretch of its gyroscope."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,30 +10,39 @@ from numpy.typing import NDArray
 from denoisezoo.calibration.drift import estimate_drift
 from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.errors import InputError
+from denoisezoo.recordings import names
 from denoisezoo.recordings.recording import Recording
-from denoisezoo.recordings.signal_columns import Wanted, choose_columns, choose_rows
-from denoisezoo.recordings.source import SourceFile
+from denoisezoo.recordings.signal_columns import choose_columns, choose_rows
+from denoisezoo.recordings.source import Column, SourceFile
 
 MOST_STRETCHES_SHOWN = 5
 
 
+def _accelerometer(source: SourceFile, table: SourceFile, gyroscope: list[Column]) -> list[Column]:
+    """Finds the one accelerometer beside this gyroscope or on rows of its own, or returns no columns."""
+    own = [rows for label, rows in source.sensors.items() if names.ACCELERATION.search(names.words(label))]
+    with suppress(InputError):
+        if len(own) == 1:
+            found = choose_columns(own[0], None, GYRO_AXES, None)
+            return found if len(found) == GYRO_AXES else []
+        found = choose_columns(table, "gyro", 2 * GYRO_AXES, None)
+        return found[GYRO_AXES:] if found[:GYRO_AXES] == gyroscope else []
+    return []
+
+
 class DriftRemoval:
-    """Removes drift from `source`'s gyroscope. `columns` are those to read, and `notes` say what was done."""
+    """Removes a gyroscope's drift. `table` and `columns` are what to read, and `notes` say what was done."""
 
     def __init__(self, source: SourceFile, card: Card, wanted: str | None) -> None:
-        source, columns = choose_rows(source, card.kind, wanted)
-        chosen = choose_columns(source, card.kind, card.channels, columns)
+        table, columns = choose_rows(source, card.kind, wanted)
+        chosen = choose_columns(table, card.kind, card.channels, columns)
         if len(chosen) not in (GYRO_AXES, 2 * GYRO_AXES):
             raise InputError(
                 f"--remove-drift takes a gyroscope's x, y and z, and then any accelerometer's, not the "
                 f"{len(chosen)} chosen from {source.path}. Name them in order with --columns."
             )
-        gyroscope, accelerometer = chosen[:GYRO_AXES], chosen[GYRO_AXES:]
-        try:
-            found = choose_columns(source, card.kind, 2 * GYRO_AXES, None)
-            accelerometer = accelerometer or (found[GYRO_AXES:] if found[:GYRO_AXES] == gyroscope else [])
-        except InputError:
-            pass  # the file has none, or several, and the note below says how to name one
+        gyroscope = chosen[:GYRO_AXES]
+        accelerometer = chosen[GYRO_AXES:] or _accelerometer(source, table, gyroscope)
         if not accelerometer:
             note = "Found no accelerometer. To use one, name it in --columns after the gyroscope."
         elif len({(column.rate, len(column.samples)) for column in gyroscope + accelerometer}) > 1:
@@ -41,8 +51,8 @@ class DriftRemoval:
             note = (
                 f"Read the accelerometer, which stays as it was: {', '.join(c.name for c in accelerometer)}."
             )
-        to_clean = gyroscope if len(chosen) > GYRO_AXES and not card.has_accelerometer else None
-        self.columns: Wanted | None = [source.columns.index(c) + 1 for c in to_clean] if to_clean else wanted
+        self.table = table
+        self.columns = [table.columns.index(c) + 1 for c in (chosen if card.has_accelerometer else gyroscope)]
         self.notes, self._accelerometer, self._card = [note], accelerometer, card
 
     def apply(self, recording: Recording) -> Recording:

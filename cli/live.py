@@ -30,7 +30,7 @@ def filter_standard_input(preset: str, rate: float | None, unit: str | None, col
     if rate is None:
         raise InputError("Standard input states no sample rate. Pass it with --rate, for example --rate 250.")
     chosen = [key.strip() for key in columns.split(",")] if columns else None
-    lines = LineFilter(stream(preset, rate, unit=unit), chosen)
+    lines = LineFilter(stream(preset, rate, unit=unit, channels=len(chosen) if chosen else None), chosen)
     try:
         try:
             for arrived in _arriving_lines():

@@ -42,6 +42,19 @@ def test_the_bias_goes_and_the_accelerometer_stays(cli, tmp_path, imu, header, o
     np.testing.assert_array_equal(written[:, 3:], imu[:, 3:])
 
 
+def test_an_accelerometer_on_lines_of_its_own_is_read_too(cli, tmp_path, imu):
+    line = "{} {}: x={:.3f} y={:.3f} z={:.3f}\n".format
+    lines = [line(5 * n, "ACC", *row[3:]) + line(5 * n, "GYR", *row[:3]) for n, row in enumerate(imu)]
+    (tmp_path / "in.txt").write_text("".join(lines))
+    options = ["--remove-drift", "--unit", "deg/s", "--rate", 200]
+    assert (
+        "Read the accelerometer"
+        in cli("denoise", tmp_path / "in.txt", "-o", tmp_path / "out.txt", *options).out
+    )
+    assert (tmp_path / "out.txt").read_text().splitlines()[::2] == "".join(lines).splitlines()[::2]
+    np.testing.assert_allclose(dz.read(tmp_path / "out.txt", "gyro").signal.mean(axis=0), 0, atol=0.02)
+
+
 def test_a_recording_that_cannot_show_its_bias_keeps_it_and_says_why(cli, tmp_path, imu):
     moving = imu[:, :3] + 90 * np.sin(np.arange(4000)[:, None] / [30, 41, 53])
     result = cli(
