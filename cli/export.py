@@ -20,6 +20,7 @@ class Target(StrEnum):
     saved_model = "saved-model"
     tflite = "tflite"
     onnx = "onnx"
+    plain_c = "plain-c"
     c_source = "c"
 
 
@@ -31,13 +32,18 @@ class Precision(StrEnum):
 
 def export(
     preset: PresetArgument,
-    to: Annotated[Target, typer.Option(case_sensitive=False, help="The format.")],
+    to: Annotated[
+        Target,
+        typer.Option(
+            case_sensitive=False, help="The format. plain-c needs no library; c is for TFLite Micro."
+        ),
+    ],
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", help="A file for tflite and onnx; a folder for saved-model and c."),
+        typer.Option("-o", "--output", help="A file for tflite and onnx; a folder for the others."),
     ],
     precision: Annotated[
-        Precision, typer.Option(case_sensitive=False, help="Of the network, for tflite and c.")
+        Precision, typer.Option(case_sensitive=False, help="Of the network, for tflite, plain-c and c.")
     ] = Precision.float32,
     calibrate: Annotated[
         list[Path] | None,
@@ -77,6 +83,10 @@ def export(
     if with_std and to not in (Target.tflite, Target.onnx, Target.saved_model):
         raise InputError("--with-std applies to --to tflite, onnx and saved-model only.")
     options |= ({"with_std": True} if with_std else {}) | ({} if leads is None else {"leads": leads})
+    if to != Target.plain_c:
+        options["streaming"] = streaming
+    elif streaming is False or leads is not None:
+        raise InputError("Plain C cleans one channel as a stream, so leave out --offline and --leads.")
     if calibrate:
         from denoisezoo.recordings.reading import read
 
@@ -88,4 +98,4 @@ def export(
     from denoisezoo import export as exports
 
     write = getattr(exports, to.name)
-    print(write(preset, output, precision.value, streaming=streaming, overwrite=overwrite, **options))
+    print(write(preset, output, precision.value, overwrite=overwrite, **options))

@@ -43,7 +43,7 @@ def _batch(exported: ExportedModel) -> int | None:
     return 1 if exported.samples or exported.streaming else None
 
 
-def _float32(exported: ExportedModel) -> bytes:
+def float32_file(exported: ExportedModel) -> bytes:
     """Returns the float32 file. A preset's folder already holds the one of free length."""
     is_free = exported.samples is None and exported.leads is None
     if exported.preset and is_free and exported.streaming == exported.card.is_live:
@@ -67,7 +67,7 @@ def _checked(
 ) -> Checked:
     file, about, cases = Flatbuffer(source), exported.about(precision), []
     if exported.samples:
-        use_lean_operators(file)
+        use_lean_operators(file, precision)
     if precision != "float32" and not has_layers(file):
         raise FailedExport(f"{exported.card.name} has no convolution or dense layer to store in {precision}.")
     if precision == "float16":
@@ -97,7 +97,7 @@ def checked_tflite(
     offered: Sequence[str] = PRECISIONS,
 ) -> Checked:
     """Returns a file that agrees with Keras. If none does, the error names the next precision that would."""
-    source = _float32(exported)
+    source = float32_file(exported)
     try:
         return _checked(exported, source, precision, own, opened)
     except FailedExport as failure:

@@ -100,7 +100,9 @@ def run_command(line, cli):
 def test_a_page_s_examples_run(page, readers_folder, stand_in_server, cli, request):
     names, with_datasets = {}, []
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
-        assert language in ("python", "pycon", "sh", "text", "json"), f"An example has no language:\n{code}"
+        assert language in ("python", "pycon", "sh", "text", "json", "c"), (
+            f"An example has no language:\n{code}"
+        )
         if language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_command(line, cli)

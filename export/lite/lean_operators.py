@@ -7,6 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from .flatbuffer import Flatbuffer
+from .quantisation import is_layer
 
 
 def _shape(file: Flatbuffer, index: int) -> list[int]:
@@ -85,8 +86,11 @@ def _reshape(file: Flatbuffer, operator: schema.OperatorT) -> None:
         operator.builtinOptions = schema.ReshapeOptionsT(np.array(new_shape, np.int32))
 
 
-def use_lean_operators(file: Flatbuffer) -> None:
+def use_lean_operators(file: Flatbuffer, precision: str) -> None:
+    """Layers that will be int8 stay convolutions, for which every TFLite Micro takes a scale per channel."""
     rewrites = {"CONV_2D": _convolution, "STRIDED_SLICE": _strided_slice, "RESHAPE": _reshape}
     for operator in file.graph.operators:
+        if precision == "int8" and is_layer(file, operator):
+            continue
         if rewrite := rewrites.get(file.name_of(operator)):
             rewrite(file, operator)

@@ -21,7 +21,7 @@ Range = tuple[float, float]
 _WEIGHTED = {
     "CONV_2D": (0, 1, 2, 0, 3),
     "DEPTHWISE_CONV_2D": (0, 1, 2, 3, 3),
-    "FULLY_CONNECTED": (0, 1, 2, 0, 5),
+    "FULLY_CONNECTED": (0, 1, 2, 0, 12),
     "TRANSPOSE_CONV": (2, 1, 3, 0, 3),
 }
 # These only move values, so their inputs and outputs share a scale. Each has its int8 version.
@@ -37,7 +37,7 @@ def _may_round(file: Flatbuffer, operator: schema.OperatorT) -> bool:
     return not is_output and not _FLOAT_LAYERS.search(file.tensors[result].name or b"")
 
 
-def _is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:
+def is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:
     """Tells whether an operator is a convolution or dense layer of the network."""
     if (name := file.name_of(operator)) not in _WEIGHTED or not _may_round(file, operator):
         return False
@@ -47,14 +47,14 @@ def _is_layer(file: Flatbuffer, operator: schema.OperatorT) -> bool:
 
 
 def has_layers(file: Flatbuffer) -> bool:
-    return any(_is_layer(file, operator) for operator in file.graph.operators)
+    return any(is_layer(file, operator) for operator in file.graph.operators)
 
 
 def to_float16(file: Flatbuffer) -> None:
     """Stores the network's weights as float16. The arithmetic stays float32."""
     casts, widened = [], {}
     for operator in file.graph.operators:
-        if _is_layer(file, operator):
+        if is_layer(file, operator):
             weights = int(operator.inputs[1])
             if weights not in widened:
                 widened[weights] = file.add_like(weights, np.float32)
@@ -86,7 +86,7 @@ class Int8Plan:
             name = file.name_of(operator)
             signals = [int(i) for i in operator.inputs if i >= 0 and file.tensors[i].type == _FLOAT]
             follows = results.intersection(signals) and set(signals) - results <= set(self._states.values())
-            if _is_layer(file, operator):
+            if is_layer(file, operator):
                 signals = [int(operator.inputs[_WEIGHTED[name][0]])]
             elif not (name in _FOLLOWING and follows and _may_round(file, operator)):
                 continue
@@ -111,9 +111,11 @@ class Int8Plan:
         file, name = self._file, self._file.name_of(operator)
         _, weights_at, bias_at, axis, _ = _WEIGHTED[name]
         weights = np.asarray(file.constant(operator.inputs[weights_at]))
-        # TFLite Micro keeps 8 bytes of arena for each scale, so a dense layer has one in all.
-        others = None if name == "FULLY_CONNECTED" else tuple(np.delete(range(weights.ndim), axis))
+        others = tuple(np.delete(range(weights.ndim), axis))
         scale = np.abs(weights).max(others, keepdims=True).astype(float) / 127
+        if name == "FULLY_CONNECTED":
+            # CMSIS-NN aborts without a scale for each channel, and an old TFLite Micro reads only the first.
+            scale[:] = scale.max()
         has_bias = len(operator.inputs) > bias_at and operator.inputs[bias_at] >= 0
         bias = np.asarray(file.constant(operator.inputs[bias_at])) if has_bias else np.zeros(1)
         # A dead channel's tiny scale would push its bias past int32.

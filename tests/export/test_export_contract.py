@@ -14,6 +14,7 @@ from ai_edge_litert.schema_py_generated import TensorType
 from c_loader import LIBRARY, CSession
 
 import denoisezoo as dz
+from denoisezoo.export.lite.arena import estimated_arena, with_headroom
 from denoisezoo.export.lite.flatbuffer import Flatbuffer
 from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.export.micro_interpreter import MicroGraph
@@ -100,7 +101,8 @@ def test_c_array_compiles_and_runs_in_the_stated_arena(preset, tmp_path):
     array = ctypes.c_ubyte * int(stated["MODEL_BYTES"])
     content = bytes(array.in_dll(ctypes.CDLL(str(tmp_path / "a.so")), "denoiser_model"))
     assert TensorType.INT8 in [tensor.type for tensor in Flatbuffer(content).tensors]
-    graph = MicroGraph(content, int(stated["ARENA_BYTES"]))
+    estimate = with_headroom(estimated_arena(Flatbuffer(content)))
+    graph = MicroGraph(content, min(int(stated["ARENA_BYTES"]), estimate))
     if preset.card.is_live:
         assert_agrees(preset, streamed(graph, preset.card), "int8")
     else:

@@ -38,11 +38,11 @@ def on_board(content, cuts, arena_bytes=100_000, card=CARD):
     return np.hstack([run_whole(graph, card.frame, card.lookahead, lead, card.frame) for lead in leads])
 
 
-def test_int8_ecg_live_fits_64_kb_and_runs_in_32_kb_of_arena(live_file):
+def test_int8_ecg_live_fits_70_kb_and_runs_in_36_kb_of_arena(live_file):
     noisy, clean = example_signal("ecg", 5000, 250, seed=3)
-    assert len(live_file) <= 64_000
+    assert len(live_file) <= 70_000
     assert CARD.multiply_adds_per_sample <= 3000
-    got = on_board(live_file, noisy[:, None], arena_bytes=32_000)[:, 0]
+    got = on_board(live_file, noisy[:, None], arena_bytes=36_000)[:, 0]
     assert snr_db(clean, got) >= snr_db(clean, dz.denoise(noisy, "ecg_live", 250)) - 1
 
 
@@ -79,7 +79,7 @@ def test_int8_keeps_its_front_end_in_float_at_any_level(live_file):
         assert snr_db(on_board(live_file, noisy), on_board(live_file, noisy * gain) / gain) > 60
 
 
-def test_the_stated_arena_is_the_least_that_allocates(live_file):
+def test_the_measured_arena_is_the_least_that_allocates(live_file):
     with MicroProcess(live_file) as board:
         MicroGraph(live_file, board.arena_bytes)
     with pytest.raises(RuntimeError):
@@ -95,10 +95,34 @@ def test_an_operator_that_the_board_lacks_is_named(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_missing_interpreter_says_what_to_install(monkeypatch, tmp_path):
+def test_without_the_interpreter_the_files_are_the_same_but_for_an_estimated_arena(monkeypatch, tmp_path):
+    measured = dz.export.c_source("gyro_live", tmp_path / "measured", "int8")
     monkeypatch.setattr(c_files, "find_spec", lambda name: None)
-    with pytest.raises(dz.InputError, match=re.escape("pip install '.[micro]'")):
-        dz.export.c_source("ecg_live", tmp_path)
+    estimated = dz.export.c_source("gyro_live", tmp_path / "estimated", "int8")
+    assert estimated.path.read_text() == measured.path.read_text()
+    assert measured.arena_bytes <= estimated.arena_bytes <= 1.5 * measured.arena_bytes
+    assert "estimate" in str(estimated) and "estimate" not in str(measured).partition("\n")[2]
+    assert "Estimated from the graph" in estimated.path.with_suffix(".h").read_text()
+
+
+def test_every_int8_layer_has_a_scale_for_each_channel_as_cmsis_nn_needs(live_file, tmp_path):
+    layers = [keras.layers.Conv1D(8, 3, padding="same"), keras.layers.Dense(8), keras.layers.Dense(4)]
+    model = keras.Sequential([keras.Input((None, 1)), *layers, keras.layers.Dense(1, name="back_end")])
+    for layer in model.layers:
+        layer.kernel.assign(np.random.default_rng(0).uniform(0.1, 1, layer.kernel.shape))
+    model = as_denoiser(model, dz.Card("dense", "gyro", 200, (50, 1000), "rad/s"))
+    dense_file = dz.export.tflite(model, tmp_path / "dense.tflite", "int8", samples=64).path.read_bytes()
+    seen = set()
+    for file in map(Flatbuffer, (live_file, dense_file)):
+        for operator in file.graph.operators:
+            if (name := file.name_of(operator)) in ("CONV_2D", "FULLY_CONNECTED"):
+                weights = file.tensors[operator.inputs[1]]
+                if weights.quantization:
+                    seen.add(name)
+                    assert len(weights.quantization.scale) == weights.shape[0]
+                    # An old TFLite Micro reads only the first scale of a dense layer.
+                    assert name == "CONV_2D" or len(set(weights.quantization.scale)) == 1
+    assert seen == {"CONV_2D", "FULLY_CONNECTED"}
 
 
 def run_example(report, noisy):
@@ -149,6 +173,7 @@ def test_the_example_loop_carries_the_states_and_removes_the_delay(tmp_path):
     noisy = example_signal("ecg", 40 * CARD.frame, 250)[0][:, None].astype(np.float32)
     got, content = run_example(report, noisy)
     np.testing.assert_array_equal(got, on_board(content, noisy)[: -CARD.lookahead])
+    MicroGraph(content, int(report.arena_bytes / 1.25))  # the rest is headroom
     assert "X(AddConv2D)" in (tmp_path / "denoiser.h").read_text()
     scales = [t.quantization.scale[0] for t in Flatbuffer(content).tensors if t.name and t.quantization]
     assert scales and all(f"{scale:.9e}f" in report.path.read_text() for scale in scales)
