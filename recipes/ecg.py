@@ -23,7 +23,7 @@ from denoisezoo.training.soap import annealed_soap
 
 from .checkpoints import fit_resumably
 from .ecg_data import TRAINING_DATA, mixer_settings
-from .protocols.ecg_scores import score
+from .protocols.ecg_scores import score, score_leads
 from .protocols.ecg_stress import stress_set
 from .protocols.ecg_twelve_leads import SCORED, twelve_lead_cases
 from .recipe import Recipe, Trained, Workspace
@@ -60,20 +60,10 @@ LEADS_HEARTS = {
     "ventricular": 0.04,
     "composed": 0.07,
 }
+_TWELVE, _TWO = (3, 4096, 12), (9, 8192, 2)
 LEADS_SHAPES = [
-    (3, 4096, 12),
-    (9, 8192, 2),
-    (3, 4096, 12),
-    (5, 6144, 5),
-    (9, 8000, 2),
-    (2, 6000, 12),
-    (10, 3800, 3),
-    (9, 8192, 2),
-    (4, 4096, 8),
-    (3, 4096, 12),
-    (9, 8192, 2),
-    (3, 1900, 16),
-    (3, 4096, 12),
+    *(_TWELVE, _TWO, _TWELVE, (5, 6144, 5), (9, 8000, 2), (2, 6000, 12), _TWO),
+    *((10, 3800, 3), _TWELVE, _TWO, (4, 4096, 8), _TWELVE, _TWO, (4, 1900, 16)),
 ]
 
 
@@ -169,7 +159,7 @@ def train_ecg_leads(space: Workspace, seed: int, steps: int) -> Trained:
     loss = EcgLoss(LEADS_SAMPLE_RATE, mixer.twins, twin_weight=3, with_std=True)
     run, validate = (space, seed, steps), _twelve_lead_validation(space)
     with _training_mode(model.core):
-        return model, _fit(_side_by_side(model), mixer, LEADS_SHAPES, loss, 1e-3, run, validate)
+        return model, _fit(_side_by_side(model), mixer, LEADS_SHAPES, loss, 8e-4, run, validate)
 
 
 RECIPES = {
@@ -179,6 +169,19 @@ RECIPES = {
         steps=46_000,
         train=train_ecg,
         score=score,
+    ),
+    "ecg_leads": Recipe(
+        card=CARD
+        | {
+            "sample_rate": LEADS_SAMPLE_RATE,
+            "alignment": 2048,
+            "contexts_per_window": 12,
+            "description": "Cleans 2 to 16 simultaneous leads together, and keeps their band and their relations.",
+        },
+        seed=1,
+        steps=16_000,
+        train=train_ecg_leads,
+        score=score_leads,
     ),
     "ecg_live": Recipe(
         card=CARD

@@ -11,7 +11,8 @@ from .layers.ecg_leads_ends import LeadsBackEnd, LeadsFrontEnd, LinearEstimates
 from .layers.frames import Tensor
 
 ADDED = "across"  # starts the name of each layer with weights that `ecg` does not have
-EXCHANGES = ("down16", "down32", "down64", "up16", "up8")  # by the way through the U-Net, and the stride
+# Where in the U-Net the leads exchange features, and how many.
+EXCHANGES = {"down16": 32, "down32": 48, "down64": 64, "up16": 32}
 
 
 def ecg_leads_unet(sample_rate: float = 500, name: str = "ecg_leads_unet") -> DenoiserWithStd:
@@ -24,7 +25,7 @@ def ecg_leads_unet(sample_rate: float = 500, name: str = "ecg_leads_unet") -> De
         return layers.Conv1D(channels, size, padding="same", name=f"{ADDED}_{part}", **options)
 
     def exchange(x: Tensor, place: str) -> Tensor:
-        return exchanged(x, leads, f"{ADDED}_{place}") if place in EXCHANGES else x
+        return exchanged(x, leads, EXCHANGES[place], f"{ADDED}_{place}") if place in EXCHANGES else x
 
     leads = keras.Input((None, None))
     features, further, scale, upper = LeadsFrontEnd(sample_rate, ATTENTION_BLOCK, name="front_end")(leads)

@@ -37,17 +37,17 @@ class AddToEachLead(layers.Layer):
         return x_shape
 
 
-def exchanged(x: Tensor, leads: Tensor, name: str) -> Tensor:
+def exchanged(x: Tensor, leads: Tensor, width: int, name: str) -> Tensor:
     """Adds to each lead's features what the clearer leads show at that moment. At first it adds nothing.
 
-    The shared features are computed once for all leads, so their layers cost little.
+    Each lead sends and receives `width` channels. The shared features are computed once for all leads, so
+    their layers can be wider.
     """
-    width = x.shape[-1]
 
     def conv(part: str, channels: int, size: int = 1, **options: Any) -> layers.Layer:
         return layers.Conv1D(channels, size, padding="same", name=f"{name}_{part}", **options)
 
-    shared = MeanOverLeads()(conv("value", width, activation="relu")(x), conv("score", 1)(x), leads)
-    shared += conv("shared", width, 5, activation="relu")(shared)
+    mean = MeanOverLeads()(conv("value", width, activation="relu")(x), conv("score", 1)(x), leads)
+    shared = ops.concatenate([mean, conv("shared", 64, 5, activation="relu")(mean)], axis=-1)
     merged = AddToEachLead()(conv("own", width)(x), conv("message", width, 3)(shared))
-    return x + conv("output", width, kernel_initializer="zeros")(merged)
+    return x + conv("output", x.shape[-1], kernel_initializer="zeros")(merged)
