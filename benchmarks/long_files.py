@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +65,11 @@ def measure(code: str, path: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    writers = {"edf": write_edf, "16": partial(write_wfdb, "16"), "212": partial(write_wfdb, "212")}
+    writers: dict[str, Callable[..., Path]] = {
+        "edf": write_edf,
+        "16": partial(write_wfdb, "16"),
+        "212": partial(write_wfdb, "212"),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, nargs="+", default=[24, 168], help="The files' lengths.")
     parser.add_argument("--leads", type=int, choices=(1, 2, 3), default=1)

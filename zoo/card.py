@@ -114,9 +114,9 @@ class Card:
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "The model's card") -> "Card":
         fields = json.loads(text)
-        if not isinstance(fields, dict) or not _is_a(version := fields.get("format_version"), int):
+        if not isinstance(fields, dict) or not _is_a(fields.get("format_version"), int):
             raise ValueError("it has no format_version")
-        if version > FORMAT_VERSION:
+        if (version := fields["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{source} has preset format {version}. Upgrade denoise-zoo to open it.")
         types = get_type_hints(cls)
         for name, value in fields.items():
@@ -129,7 +129,8 @@ class Card:
         if lacking := {"name", "kind", "sample_rate", "rate_range"} - set(fields):
             raise ValueError(f"it has no {min(lacking)}")
         fields = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
-        return cls(**fields | {"format_version": FORMAT_VERSION})._checked()
+        fields["format_version"] = FORMAT_VERSION
+        return cls(**fields)._checked()
 
     @classmethod
     def read(cls, path: Path) -> "Card":

@@ -88,7 +88,7 @@ def test_edf_samples_are_those_that_edfio_reads(noisy_ecg, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "form", "names"), [("a.edf", "", ("I", "V2")), ("a.hea", "212", ("II", "V1"))]
+    ("name", "form", "names"), [("a.edf", "", ("ch 1", "ch 2")), ("a.hea", "212", ("II", "V1"))]
 )
 def test_the_command_needs_under_three_bytes_for_each_further_byte_of_a_file(
     name, form, names, noisy_ecg, cli, tmp_path, monkeypatch

@@ -311,4 +311,4 @@ class Recording:
         return (clean, std[0].without_source()) if return_std else clean
 
 
-Recording.signal = _ArrayOnDemand()  # type: ignore[assignment, misc]
+Recording.signal = _ArrayOnDemand()  # type: ignore[assignment]

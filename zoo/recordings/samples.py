@@ -50,7 +50,7 @@ class PackedColumn(LazyColumn):
     def __init__(self, length: int, bits: int, step: float = 0.0) -> None:
         super().__init__(length, bits)
         self._codes = np.empty(length, np.uint16 if bits <= 16 else np.uint32)
-        self._missing, self.step = int(np.iinfo(self._codes.dtype).max), step
+        self._missing, self.step = 256**self._codes.itemsize - 1, step
         self._starts = [0]
         self._scales: list[tuple[float, float]] = []  # each run's lowest value and step
 

@@ -32,7 +32,8 @@ class Chunks:
 
     @classmethod
     def find(cls, content: bytes) -> "Chunks | None":
-        order, before, at = BYTE_ORDERS.get(content[:4]), [], 12
+        order, at = BYTE_ORDERS.get(content[:4]), 12
+        before: list[tuple[bytes, bytes]] = []
         while order and at + 8 <= len(content):
             name, size = struct.unpack_from(f"{order}4sI", content, at)
             if name == b"data":
