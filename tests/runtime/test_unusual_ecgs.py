@@ -71,6 +71,14 @@ def test_beats_muscle_bursts_and_electrode_pops_are_no_spikes(rate):
     assert np.mean(np.concatenate(list(PacingSpikes(rate).bridged([noisy]))) != noisy) < 0.003
 
 
+@pytest.mark.parametrize(("count", "noise"), [(12, 0.01), (3, 1)])
+def test_a_flicker_in_one_lead_does_not_let_the_others_noise_through(count, noise):
+    lead, flickers = paced(500, [0.2])
+    others = lead[:, None] + np.random.default_rng(1).normal(0, noise, (len(lead), count - 1))
+    leads = np.c_[lead + flickers, others].astype(np.float32)
+    np.testing.assert_array_equal(np.concatenate(list(PacingSpikes(500).bridged([leads]))), leads)
+
+
 @pytest.mark.parametrize("preset", ["ecg_live"], indirect=True)
 @pytest.mark.parametrize("rate", [360, 500, 8000])
 def test_keeping_spikes_leaves_a_stream_as_late_as_stated(preset, rate):

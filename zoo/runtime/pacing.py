@@ -21,6 +21,9 @@ OVER_MEAN = 6  # times the mean sharpness before it or after it
 OVER_MEDIAN = 8  # times the median sharpness on both sides, which a second spike nearby does not raise
 OVER_RANGE = 0.1  # times the range of its surroundings, which leaves out a flicker of the ADC
 OVER_JUMP = 0.75  # times the change of level across it. An electrode's pop is a step, and has 0.5
+# A bridge lets the noise of every lead through, so a flicker in one quiet lead must not make one.
+AGREEING_LEADS = 1 / 3  # of those that are not flat must show the spike
+OVER_NOISIEST = 4  # times the median sharpness of the noisiest lead, in the lead that shows it best
 
 
 class PacingSpikes:
@@ -41,19 +44,21 @@ class PacingSpikes:
         self._taken = self._restored = 0
 
     def _are_spikes(self, near: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """Judges candidates by the samples around them, (candidates, samples)."""
-        width, bridge, after = self._width, self._bridge, self._after
-        sharp, values, at = sharpness(near, width), near[:, width:-width], self._before
-        peak = sharp[:, at]
-        sides = sharp[:, : at - bridge], sharp[:, at - after : at - bridge + 1], sharp[:, at + bridge :]
-        noise = np.max([np.median(side, axis=1) for side in sides], axis=0)
-        start, stop = values[:, at - bridge], values[:, at + bridge]
+        """Judges candidates by the samples around them, (leads, candidates, samples)."""
+        width, bridge, after, at = self._width, self._bridge, self._after, self._before
+        sharp, values = sharpness(near, width), near[..., width:-width]
+        peak, ranges = sharp[..., at], np.ptp(values, axis=2)
+        sides = sharp[..., : at - bridge], sharp[..., at - after : at - bridge + 1], sharp[..., at + bridge :]
+        noise = np.max([np.median(side, axis=2) for side in sides], axis=0)
+        start, stop = values[..., at - bridge], values[..., at + bridge]
         # On the flank of a wave the level changes as it does on either side, and that is no step.
-        flanks = start - values[:, at - 2 * bridge] + values[:, at + 2 * bridge] - stop
+        flanks = start - values[..., at - 2 * bridge] + values[..., at + 2 * bridge] - stop
         jump = np.minimum(np.abs(stop - start), np.abs(stop - start - flanks))
-        is_peak = sharp[:, at - bridge : at + bridge + 1].argmax(axis=1) == bridge
-        least = OVER_MEDIAN * noise, OVER_RANGE * np.ptp(values, axis=1), OVER_JUMP * jump
-        return is_peak & (peak > np.max(least, axis=0))
+        shows = peak > np.max([OVER_MEDIAN * noise, OVER_RANGE * ranges, OVER_JUMP * jump], axis=0)
+        is_peak = sharp[..., at - bridge : at + bridge + 1].argmax(axis=2) == bridge
+        is_worthwhile = (peak * shows).max(axis=0) > OVER_NOISIEST * noise.max(axis=0)
+        is_agreed = shows.sum(axis=0) >= AGREEING_LEADS * np.count_nonzero(ranges, axis=0)
+        return (shows & is_peak).any(axis=0) & is_worthwhile & is_agreed
 
     def _peaks(self, samples: NDArray[np.float32]) -> NDArray[np.intp]:
         """Finds the spikes among the samples that have all their surroundings, counting from the first."""
@@ -67,11 +72,13 @@ class PacingSpikes:
 
         peak, earlier, later = (sharp[:, before + shift :][:, :count] for shift in (0, -1, 1))
         quiet = np.minimum(mean(0, before - self._bridge), mean(before + self._bridge - 1, before + after))
-        lead, at = np.nonzero((peak > OVER_MEAN * quiet) & (peak > earlier) & (peak >= later))
+        stands_out = peak > OVER_MEAN * quiet
+        is_top = (stands_out & (peak > earlier) & (peak >= later)).any(axis=0)
+        at = np.flatnonzero(is_top)
+        at = at[stands_out[:, at].sum(axis=0) >= AGREEING_LEADS * np.count_nonzero(quiet[:, at], axis=0)]
         if not len(at):
             return at
-        near = leads[lead[:, None], at[:, None] + np.arange(before + after + 2 * width + 1)]
-        return np.unique(at[self._are_spikes(near)])
+        return at[self._are_spikes(leads[:, at[:, None] + np.arange(before + after + 2 * width + 1)])]
 
     def bridge(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """Takes a block without gaps, and gives the samples that are due, with lines across the spikes."""
@@ -112,8 +119,8 @@ class PacingSpikes:
 
 
 def sharpness(rows: NDArray[Any], width: int) -> NDArray[Any]:
-    """Gives each sample's distance from the mean of the two that are `width` away, along axis 1."""
-    return np.abs(rows[:, width:-width] - (rows[:, : -2 * width] + rows[:, 2 * width :]) / 2)
+    """Gives each sample's distance from the mean of the two that are `width` away, along the last axis."""
+    return np.abs(rows[..., width:-width] - (rows[..., : -2 * width] + rows[..., 2 * width :]) / 2)
 
 
 def pacing_spikes(card: Card, rate: float) -> PacingSpikes | None:
