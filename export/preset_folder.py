@@ -59,7 +59,8 @@ def _stated_card(model: keras.Model, name: str, kind: str | None, rate: float | 
         data = f"Fine-tuned from {card.name}, whose data were: {card.training_data}"
         origin = card.recipe.get("name") or card.recipe.get("fine_tuned_from")
         card = replace(card, scores={}, recipe={"fine_tuned_from": origin}, training_data=data)
-    card = replace(card, name=name, **{"keeps_pacing_spikes": card.traits.is_heart} | stated)
+    stated.setdefault("keeps_pacing_spikes", card.traits.is_heart)
+    card = replace(card, name=name, **stated)
     return replace(card, sample_rate=checked_rate(card.sample_rate if rate is None else rate, card))
 
 

@@ -114,12 +114,16 @@ def test_bad_input_gets_an_error_that_names_the_cause(signal, rate, message):
 
 
 @pytest.mark.parametrize(("beats", "samples", "noise"), [(1000, 187, 0), (1000, 187, 0.1), (600, 512, 0.05)])
-def test_a_table_with_one_beat_in_each_row_is_refused(beats, samples, noise):
+def test_a_table_with_one_beat_in_each_row_is_refused(beats, samples, noise, tmp_path):
     rate = samples / 1.5
     lead = dz.datasets.simulate_ecg(beats, rate, 1, "sinus", 75)
     table = lead.signal[lead.beats[:beats, None] + np.arange(samples)]
+    table += np.random.default_rng(0).normal(0, noise, table.shape)
     with pytest.raises(dz.InputError, match="one beat or segment in each row"):
-        dz.denoise(table + np.random.default_rng(0).normal(0, noise, table.shape), "ecg", rate)
+        dz.denoise(table, "ecg", rate)
+    np.save(tmp_path / "beats.npy", table)
+    with pytest.raises(dz.InputError, match="one beat or segment in each row"):
+        dz.read(tmp_path / "beats.npy", "ecg", sample_rate=rate).denoise("ecg")
 
 
 @pytest.mark.parametrize("noise", [0, 1])

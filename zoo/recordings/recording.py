@@ -149,7 +149,7 @@ class Recording:
 
     def check(self, card: Card) -> None:
         """Raises the `InputError` that would stop `denoise` with this card, if there is one."""
-        from ..runtime.checks import checked_rate
+        from ..runtime.checks import check_time_axis, checked_rate
 
         if self.doubt:
             raise InputError(self.doubt)
@@ -162,6 +162,8 @@ class Recording:
                 f"{card.name} takes {card.channels} columns, not the {len(self.columns)} chosen from "
                 f"{self.label}. Name them in order with {argument('columns')}."
             )
+        if not card.traits.is_complex:
+            check_time_axis(next(blocks(self.samples)))
         rate = self.required_rate()
         try:
             checked_rate(rate, card)
