@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -12,6 +13,7 @@ from .kinds import KINDS, Kind
 FORMAT_VERSION = 2  # format 1 lacks some fields, whose defaults do what it did
 GYRO_AXES = 3  # further columns of a gyro model are the accelerometer's, and pass through
 CARD_FILE, KERAS_FILE, TFLITE_FILE = "card.json", "model.keras", "model.tflite"
+KEPT_IN_IMPACTS = "kept in impacts"  # a value of `above_band`
 PRESET_FILES = {CARD_FILE, KERAS_FILE, TFLITE_FILE}
 MOST_RESAMPLING, LONGEST = 10_000, 1 << 24  # a ratio of rates, and a length in samples
 _FREE_TEXT = ("description", "above_band", "training_data", "licence")
@@ -31,7 +33,8 @@ class Card:
         sample_rate: the model's own rate, in Hz.
         rate_range: the lowest and highest rate of a recording, in Hz. None: any, and never resampled.
         unit: the unit that the model takes. None: any.
-        above_band: what becomes of content above half of `sample_rate`.
+        above_band: what becomes of content above half of `sample_rate`. With "kept in impacts", only what the
+            model removes is resampled back, and is subtracted from the recording.
         keeps_mean: whether each channel's mean stays as it is, through resampling and gaps too.
         keeps_pacing_spikes: whether narrow spikes in an ECG faster than 250 Hz go around the model.
         lead_range: the fewest and most simultaneous leads that the model takes together, as its channels.
@@ -96,9 +99,22 @@ class Card:
         """Whether recordings are brought to `sample_rate`. If not, the model takes any rate as it is."""
         return self.rate_range is not None
 
+    @property
+    def keeps_impacts(self) -> bool:
+        """Whether content above the model's band is kept where it belongs to an impact."""
+        return self.resamples and self.above_band == KEPT_IN_IMPACTS
+
     def model_rate(self, recording_rate: float) -> float:
         """The rate in Hz at which the model sees a recording."""
+        if self.keeps_impacts:
+            return float(recording_rate * self.rate_ratio(recording_rate))
         return self.sample_rate if self.resamples else recording_rate
+
+    def rate_ratio(self, recording_rate: float) -> Fraction:
+        """The model's samples for each of a recording's, in a stream or where impacts are kept."""
+        is_near = abs(recording_rate / self.sample_rate - 1) <= self.traits.rate_tolerance
+        # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
+        return Fraction(1 if is_near else self.sample_rate / recording_rate).limit_denominator(1000)
 
     def column_groups(self, columns: int) -> list[slice]:
         """Splits a signal's columns into the groups that the model takes one at a time."""

@@ -9,7 +9,7 @@ from .errors import InputError
 class Kind:
     unit: str | None = None  # that the kind's models take
     rate_range: tuple[float, float] | None = None  # of recordings, in Hz, unless a card states its own
-    rate_tolerance: float = 0.0  # a stream within this fraction of the model's rate is not resampled
+    rate_tolerance: float = 0.0  # within this fraction of the model's rate, `Card.rate_ratio` is 1
     is_scale_free: bool = False  # scaling the input scales the output, so any unit will do
     zero_baseline: bool = False  # the offset carries nothing and is not given back
     has_bias: bool = False  # the sensor adds an offset of its own, which is not noise and has a sign

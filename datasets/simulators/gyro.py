@@ -17,7 +17,7 @@ TONES_HZ, WANDER_HZ, WANDER = (15, 80), (0.02, 0.2), 0.1
 def _drifting(rng: Rng, time_s: Array, knots_hz: float) -> Array:
     """A smooth random curve of about unit size."""
     position = time_s * knots_hz + rng.random()
-    knots, at = rng.normal(size=int(position[-1]) + 2), position.astype(int)
+    knots, at = rng.normal(size=int(position.max()) + 2), position.astype(int)
     return knots[at] + np.diff(knots)[at] * np.sin(np.pi / 2 * (position - at)) ** 2
 
 
@@ -93,6 +93,45 @@ def _impacts(rng: Rng, time_s: Array, sample_rate: float) -> Array:
     return log_uniform(rng, 0.5, 15) * motion
 
 
+def _strides(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """A foot, or a tool that strikes again and again: a rough swing, a rattling strike, and then a rest."""
+    samples, period_s = len(time_s), log_uniform(rng, 0.35, 1.6)
+    cycles = np.cumsum(np.exp(0.05 * _drifting(rng, time_s, 1))) / (period_s * sample_rate) + rng.random()
+    stride, phase = cycles.astype(int), cycles % 1
+    moving, knots = rng.uniform(0.5, 1), rng.integers(3, 14)
+    envelope = np.sin(np.pi * np.minimum(phase / moving, 1)) ** 2 + 0.02
+    corner, order = log_uniform(rng, 4, 20), rng.uniform(1.2, 3)
+    rough = shaped_noise(rng, samples, sample_rate, lambda hz: 1 / (1 + (hz / corner) ** order))
+    motion = envelope * (_drifting(rng, phase, knots) + log_uniform(rng, 0.02, 0.3) * rough)
+    for _ in range(rng.integers(1, 3)):
+        since_s = (phase - rng.uniform(0, moving)) % 1 * period_s
+        rattle = np.convolve(rng.normal(size=samples + 1), [1, rng.uniform(-0.6, 1)], "valid")
+        sizes = log_uniform(rng, 0.05, 1) * rng.lognormal(0, 0.5, stride[-1] + 1)
+        motion += sizes[stride] * np.exp(-since_s / log_uniform(rng, 0.004, 0.04)) * rattle
+    return log_uniform(rng, 0.7, 6) * motion
+
+
+def resonance(rng: Rng, samples: int, sample_rate: float, hz: float, width: float) -> Array:
+    """Noise of unit size around `hz`, whose amplitude halves within about the fraction `width` of that."""
+    order = (1, 2, 2, 4)[rng.integers(4)]
+    return shaped_noise(
+        rng, samples, sample_rate, lambda at: (1 + (np.log(at / hz + 1e-9) / width) ** (2 * order)) ** -0.5
+    )
+
+
+def _shudder(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """A vehicle's frame, which gusts or the road shake over a broad band and at its own modes."""
+    corner, order, slope = rng.uniform(10, 32), rng.uniform(2.5, 8), rng.uniform(0, 0.7)
+    motion = shaped_noise(
+        rng, len(time_s), sample_rate, lambda hz: (hz + 2) ** -slope / (1 + (hz / corner) ** order)
+    )
+    for _ in range(rng.integers(3)):
+        mode = resonance(rng, len(time_s), sample_rate, rng.uniform(9, 36), log_uniform(rng, 0.015, 0.2))
+        motion += log_uniform(rng, 0.2, 2.5) * mode
+    gusts = np.exp(rng.uniform(0, 0.5) * _drifting(rng, time_s, log_uniform(rng, 0.3, 3)))
+    return log_uniform(rng, 0.007, 0.08) * gusts * motion / np.sqrt(np.mean(motion**2))
+
+
 MOTIONS = {
     "still": _still,
     "smooth": _smooth,
@@ -100,6 +139,8 @@ MOTIONS = {
     "turns": _turns,
     "steps": _steps,
     "impacts": _impacts,
+    "strides": _strides,
+    "shudder": _shudder,
 }
 
 
@@ -176,7 +217,8 @@ def simulate_gyro(
 
     Args:
         seconds, sample_rate, seed, axes: the length, the rate in Hz, the seed and the number of columns.
-        motion: "still", "smooth", "periodic", "turns", "steps" or "impacts", or a sum: "smooth+impacts".
+        motion: "still", "smooth", "periodic", "turns", "steps", "impacts", "strides" or "shudder", or a
+            sum of them: "smooth+impacts".
         errors: keywords for `add_gyro_errors`.
 
     Returns:

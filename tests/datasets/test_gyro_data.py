@@ -79,7 +79,7 @@ def test_another_speed_turns_through_the_same_angle(speed):
 
 
 def test_a_training_batch_depends_only_on_its_seed_and_step():
-    mixer = GyroMixer([simulate_gyro(20, 200).clean.astype(np.float32)], 200)
+    mixer = GyroMixer([[simulate_gyro(20, 200).clean.astype(np.float32)]], 200, everyday=0.1, airframes=0.2)
     batch = mixer.batch((200, 300), seed=1, step=5)
     assert batch.shape == (2, 200, 300, 1) and np.abs(batch).max() <= FULL_SCALE * 1.001
     np.testing.assert_array_equal(batch, mixer.batch((200, 300), seed=1, step=5))

@@ -17,7 +17,7 @@ def sway(rate=200, seconds=20, speed=1.0):
 
 
 @both
-@pytest.mark.parametrize("rate", [50, 104, 199.4, 416, 1000])
+@pytest.mark.parametrize("rate", [50, 104, 199.4, 416, 8000])
 def test_white_noise_falls_at_any_rate(preset, rate):
     clean = sway(rate)
     noisy = add_gyro_errors(clean, rate, vibration=0)

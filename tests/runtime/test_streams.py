@@ -53,7 +53,7 @@ def test_the_delay_is_under_half_a_second_at_the_models_rate():
     assert dz.stream("ecg_live", 250).delay <= 125
 
 
-@pytest.mark.parametrize(("rate", "ms"), [(200, 25), (199.4, 25.1), (208, 25), (100, 130), (1000, 75)])
+@pytest.mark.parametrize(("rate", "ms"), [(200, 25), (199.4, 25.1), (208, 25), (100, 30), (8000, 40)])
 def test_the_gyroscope_stream_is_no_later_than_stated(rate, ms):
     assert 1000 * dz.stream("gyro_live", rate).delay / rate <= ms
 

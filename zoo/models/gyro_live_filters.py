@@ -4,6 +4,7 @@ All filters work on the differences of samples, so a bias or a steady spin passe
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import keras
@@ -18,7 +19,8 @@ FRAME, LOOKAHEAD = 2, 4  # with one sample waiting for its frame, 25 ms at 200 H
 TAPS, BANDS, FILTERS = 32, 16, 24
 QUICK, SLOW = 6, 100  # time constants, in frames
 CONTEXT = 20 * SLOW * FRAME
-_FLOOR, _LARGEST_STEP, _LARGEST_FEATURE = 1e-9, 1e3, 4.0
+LARGEST_STEP = 32.0  # rad/s from one sample to the next
+_FLOOR, _LARGEST_BAND_STEP, _LARGEST_FEATURE = 1e-9, 1e3, 4.0
 
 
 def _first_bands() -> NDArray[np.float64]:
@@ -35,16 +37,18 @@ def _first_filters() -> NDArray[np.float64]:
     cycles = np.linspace(0.001, 0.5, 500)
     phasor = np.exp(-2j * np.pi * cycles)
     response = (1 - phasor)[:, None] * phasor[:, None] ** np.arange(TAPS)[::-1]
+    cases = [
+        *product(np.geomspace(0.012, 0.2, 6), (1, 0.16, 0.08)),
+        *product((0.17, 0.3), (0.25, 0.35)),  # a shudder beneath rotors
+        *((0.4, 1), (5, 1)),  # impacts
+    ]
     filters = []
     for lag in LOOKAHEAD + np.arange(FRAME)[::-1]:
-        for corner in np.geomspace(0.012, 0.6, FILTERS // 3):
-            for lowest_tone in (1, 0.16, 0.08):
-                motion = (corner / np.hypot(cycles, corner / 10)) ** 5
-                noise = np.where(cycles > lowest_tone, 100, 1)
-                normal = (response.conj().T * (motion + noise)) @ response
-                filters.append(
-                    np.linalg.solve(normal.real, -(response.conj().T @ (noise * phasor**lag)).real)
-                )
+        for corner, lowest_tone in cases:
+            motion = (corner / np.hypot(cycles, corner / 10)) ** 5
+            noise = np.where(cycles > lowest_tone, 100, 1)
+            normal = (response.conj().T * (motion + noise)) @ response
+            filters.append(np.linalg.solve(normal.real, -(response.conj().T @ (noise * phasor**lag)).real))
     return np.stack(filters, axis=1)
 
 
@@ -64,9 +68,19 @@ class _Bank(Float32Layer):
 
 @keras.saving.register_keras_serializable("denoisezoo")
 class GyroLiveFrontEnd(_Bank):
-    """A chunk and `STATE_SHAPES` to features, the delayed trace, recent differences and next states."""
+    """A chunk and `STATE_SHAPES` to features, the delayed trace, recent differences and next states.
+
+    With `largest_step` the differences are cut to that size, so a glitch of any size is soon forgotten.
+    """
 
     STATE_SHAPES = ((1, TAPS - FRAME + 1, 1), (1, 1, BANDS), (1, 1, BANDS), (1, 1, 1), (1, 1, 1))
+
+    def __init__(self, largest_step: float | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.largest_step = largest_step
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"largest_step": self.largest_step}
 
     def build(self, chunk_shape: Any, states_shape: Any = None) -> None:
         self.add_bank(_first_bands())
@@ -77,7 +91,9 @@ class GyroLiveFrontEnd(_Bank):
         # Zero states stand for a past that stayed at the first sample.
         joined, raw = with_history(chunk, raw + (1 - started) * chunk[:, :, :1])
         steps = joined[:, :, 1:] - joined[:, :, :-1]
-        waves = ops.square(self.filtered(ops.clip(steps, -_LARGEST_STEP, _LARGEST_STEP), training))
+        limit = self.largest_step or _LARGEST_BAND_STEP
+        cut = ops.clip(steps, -limit, limit)
+        waves = ops.square(self.filtered(cut, training))
         power = waves[..., :BANDS] + waves[..., BANDS:] + _FLOOR
         recent, quick = running_mean(power, quick, QUICK)
         near = ops.log(recent)
@@ -94,6 +110,7 @@ class GyroLiveFrontEnd(_Bank):
         ]
         features = ops.clip(ops.concatenate(features, axis=3), -_LARGEST_FEATURE, _LARGEST_FEATURE)
         trace = joined[:, :, TAPS - FRAME + 1 - LOOKAHEAD : -LOOKAHEAD]
+        steps = cut if self.largest_step else steps
         return [features, trace, steps, raw, quick, slow, age, ops.minimum(started + 1, 1)]
 
     def compute_output_shape(self, chunk_shape: Any, states_shape: Any) -> list[Any]:
@@ -131,7 +148,7 @@ def gyro_live_filters(widths: Sequence[int] = (36, 24), name: str = "gyro_live_f
     """(batch, samples, 1) in rad/s to the same."""
     chunk, drift = keras.Input((None, 1)), keras.Input(GyroLiveBackEnd.STATE_SHAPE)
     states = [keras.Input(shape) for shape in GyroLiveFrontEnd.STATE_SHAPES]
-    x, trace, steps, *following = GyroLiveFrontEnd(name="front_end")(chunk, states)
+    x, trace, steps, *following = GyroLiveFrontEnd(LARGEST_STEP, name="front_end")(chunk, states)
     for width in widths:
         x = layers.Conv2D(width, 1, activation="relu", kernel_initializer="he_normal")(x)
     clean, next_drift = GyroLiveBackEnd(name="back_end")(trace, steps, layers.Conv2D(FILTERS, 1)(x), drift)

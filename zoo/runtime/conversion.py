@@ -13,6 +13,7 @@ import soxr
 from numpy.typing import NDArray
 
 from ..card import Card
+from .gyro_rates import at_model_rate, at_own_rate
 from .levels import Level
 from .pacing import PacingSpikes, pacing_spikes
 
@@ -113,6 +114,8 @@ def to_model(
 
     `spikes` takes out the pacing spikes, and `from_model` puts them back from it.
     """
+    if card.keeps_impacts:
+        return at_model_rate(bridged(track, level), len(track), card.rate_ratio(rate), card.is_live)
     blocks = spikes.bridged(bridged(track, level)) if spikes else bridged(track, level)
     blocks = _resampled(blocks, *_grids(len(track), rate, card), track.shape[1])
     return (with_q(block, card) for block in blocks)
@@ -132,6 +135,9 @@ def from_model(
     spikes: PacingSpikes | None = None,
 ) -> Iterator[NDArray[np.float64]]:
     """Brings the model's output for a track back to that track's channels, rate and level."""
+    if card.keeps_impacts:
+        noisy, ratio = bridged(track, level), card.rate_ratio(rate)
+        return map(level.restored, at_own_rate(noisy, blocks, len(track), ratio, card.is_live))
     (own, model), channels = _grids(len(track), rate, card), track.shape[1]
     blocks = _resampled((block[:, :channels] for block in blocks), model, own, channels)
     return map(level.restored, map(spikes.restore, blocks) if spikes else blocks)

@@ -1,8 +1,7 @@
 """Cleans a signal as it arrives."""
 
-import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,10 @@ from .chunks import ChunkReader
 from .conversion import Block, tracks
 from .glitches import MovingOffset
 from .graph import preset_graph
+from .gyro_rates import RoundTrip
 from .levels import Level
 from .pacing import pacing_spikes
-from .polyphase import Polyphase, crossings_for, reach_of
+from .polyphase import SincRoundTrip, crossings_for
 from .stateful import StatefulRun
 
 Stage = Callable[[Block], Block]
@@ -75,15 +75,14 @@ class Stream:
         self._gain = scale_to_model(unit, card)
         rate = checked_rate(sample_rate, card)
         self._rate, self._channels, spikes = rate, channels, pacing_spikes(card, rate)
-        is_near = abs(rate / card.sample_rate - 1) <= card.traits.rate_tolerance
-        # The way back uses the same ratio, so its error (under 0.05%) never adds up to a drift.
-        self._ratio = Fraction(1 if is_near else card.sample_rate / rate).limit_denominator(1000)
-        up, down = self._ratio.as_integer_ratio()
-        model_delay = card.lookahead + card.frame - 1
-        self._crossings = _CROSSINGS_WITH_SPIKES if spikes else crossings_for(model_delay)
-        at_model_rate = model_delay + reach_of(down, up, self._crossings)
-        self.delay: int = reach_of(up, down, self._crossings) + math.ceil(at_model_rate / self._ratio)
-        self.delay += spikes.delay if spikes else 0
+        ratio, model_delay = card.rate_ratio(rate), card.lookahead + card.frame - 1
+        self._new_resampler: Callable[[], RoundTrip | SincRoundTrip]
+        if card.keeps_impacts and ratio != 1:
+            self._new_resampler = partial(RoundTrip, ratio, model_delay)
+        else:
+            crossings = _CROSSINGS_WITH_SPIKES if spikes else crossings_for(model_delay)
+            self._new_resampler = partial(SincRoundTrip, ratio, model_delay, crossings)
+        self.delay: int = self._new_resampler().delay + (spikes.delay if spikes else 0)
         self._restart()
 
     def _restart(self) -> None:
@@ -140,12 +139,8 @@ class Stream:
         self._ready = np.concatenate([self._ready, clean]) if len(self._ready) else clean
 
     def _new_track(self, opening: NDArray[Any]) -> _Track:
-        card, (up, down) = self.card, self._ratio.as_integer_ratio()
-        stages: list[Stage] = [
-            Polyphase(up, down, card.channels, self._crossings).push,
-            StatefulRun(self._graph, *self._timing).push,
-            Polyphase(down, up, card.channels, self._crossings).push,
-        ]
+        card, resampler = self.card, self._new_resampler()
+        stages: list[Stage] = [resampler.there, StatefulRun(self._graph, *self._timing).push, resampler.back]
         if spikes := pacing_spikes(card, self._rate):
             stages = [spikes.bridge, *stages, spikes.restore]
         offsets = [MovingOffset(lead, self._rate) for lead in opening.T if card.traits.zero_baseline]
