@@ -78,6 +78,11 @@ MIXED = {
         + rows(lambda i, e, x, y, z: f"{i * 20},accelerometer,{z},{x},{e}"),
         *("gyro", 100, None, []),
     ),
+    "names for each tag": (
+        "# Gyro,Millis,GyroXRadPerSec,GyroYRadPerSec,GyroZRadPerSec\n# Accel,Millis,AccelX,AccelY,AccelZ\n"
+        + rows(lambda i, e, x, y, z: f"Accel,{i * 10},{z},{x},{e}\nGyro,{i * 10},{x},{y},{z}"),
+        *("gyro", 100, "rad/s", []),
+    ),
     "tagged lines": (
         rows(
             lambda i, e, x, y, z: f"t={i * 10} ACC: x={e} y={e} z={x}\nt={i * 10 + 2} GYR: x={x} y={y} z={z}"
@@ -123,6 +128,18 @@ def test_leads_that_take_turns_are_chosen_by_their_label(tmp_path):
         dz.read(path, "ecg").denoise("ecg")
     for columns in ("II", "ii,value", ["II", 3]):
         np.testing.assert_array_equal(dz.read(path, "ecg", columns=columns).signal[:, 0], -ECG)
+
+
+def test_sensors_that_take_turns_by_number_are_chosen_by_it(tmp_path):
+    text = "TimeUS,I,GyrX\n" + rows(lambda i, e, x, y, z: f"{i * 2500},0,{x}\n{i * 2500},1,{y}")
+    assert "columns='I=0'" in dz.read(saved(tmp_path, text), "gyro").doubt
+    recording = dz.read(saved(tmp_path, text), "gyro", columns="I=1")
+    assert (recording.sample_rate, recording.signal[:, 0].tolist()) == (400, GYRO[:, 1].tolist())
+
+
+def test_rows_that_are_all_another_sensors_are_refused(tmp_path):
+    with pytest.raises(dz.InputError, match="columns="):
+        dz.read(saved(tmp_path, "time,sensor,value\n" + rows(lambda i, e, *_: f"{i / 100},PPG,{e}")), "ecg")
 
 
 @pytest.mark.parametrize("labels", [("sit", "walk"), ("N", "V"), ("good", "ECG lead off")])

@@ -369,14 +369,14 @@ def test_a_file_of_many_blocks_keeps_every_row(tmp_path):
     np.testing.assert_array_equal(table, np.c_[np.arange(len(signal)) / 250, -signal])
 
 
-def test_a_long_table_takes_little_more_memory_than_its_text(tmp_path):
+def test_a_long_table_takes_less_memory_than_its_text(tmp_path):
     counts = np.tile(COUNTS, 11_000)
     path = saved(tmp_path, "ecg\n" + rows(lambda i, e, c, *_: str(c)) * 11_000)
     tracemalloc.start()
     recording = dz.read(path, "ecg")
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert held < 2 * path.stat().st_size
+    assert held < path.stat().st_size
     np.testing.assert_array_equal(recording.signal[:, 0], counts)
 
 

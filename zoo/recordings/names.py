@@ -103,7 +103,10 @@ def unit_in_name(name: str) -> str | None:
     if re.fullmatch(r"gyro?(?: [xyz])? rad(?: [xyz\d])?", words(name)):  # PX4 leaves out "per second"
         return "rad/s"
     tail = re.sub(r"\[\d\]$", "", name)[-40:]
-    ends = [tail[cut.end() :] for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)", tail)]
+    ends = [
+        tail[cut.end() :]
+        for cut in re.finditer(r"[ _/,.]|(?<=[a-z])(?=[A-Z]\w)|(?<=[XYZ])(?=[A-Z][a-z])", tail)
+    ]
     # A lone letter after a name may be an axis, a frame or a limb.
     ends = [end for end in ends if not re.fullmatch(r"[gGdDhHv]|[mM]in", end)]
     whole = [name] if len(name) > 1 or name == "s" else []

@@ -2,10 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from tempfile import SpooledTemporaryFile
+from threading import Lock
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from . import cells, values
 from .cells import Offsets
 
 BLOCK = 1 << 19
+MOST_IN_MEMORY = 16 << 20
 LARGEST_FILE, LONGEST_LINE = 8 << 30, 64 << 20
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 
@@ -24,11 +28,42 @@ def decoded(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
+class Blocks:
+    """A private copy of a file's text, which outlives the file. A long one is in a temporary file."""
+
+    def __init__(self, blocks: Iterable[bytes] = ()) -> None:
+        self._file, self._lock = SpooledTemporaryFile(MOST_IN_MEMORY), Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._edges, self._last_read = [0], (-1, b"")
+        for block in blocks:
+            self.append(block)
+
+    def append(self, block: bytes) -> None:
+        self._file.seek(self._edges[-1])
+        self._edges.append(self._edges[-1] + self._file.write(block))
+
+    def __len__(self) -> int:
+        return len(self._edges) - 1
+
+    def __getitem__(self, index: int) -> bytes:
+        with self._lock:
+            if index != self._last_read[0]:
+                self._file.seek(self._edges[index])
+                self._last_read = index, self._file.read(self._edges[index + 1] - self._edges[index])
+            return self._last_read[1]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Blocks, (list(self),)
+
+
 @dataclass(frozen=True)
 class Document:
     path: Path
     encoding: str
-    blocks: list[bytes]  # each ends with a line end
+    blocks: Blocks  # each ends with a line end
     lacks_last_line_end: bool
 
     @classmethod
@@ -38,7 +73,7 @@ class Document:
         with path.open("rb") as raw:
             # UTF-8, or what a byte-order mark says. The NUL with which a serial log may start says nothing.
             encoding = json.detect_encoding(raw.read(3).replace(b"\0", b" "))
-        blocks = []
+        blocks, lacks_end = Blocks(), False
         # Bytes that are not UTF-8, as in a spreadsheet's legacy encoding, pass through unchanged.
         with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
             while text := file.read(BLOCK):
@@ -47,16 +82,15 @@ class Document:
                     raise InputError(
                         f"{path} has a line of over {LONGEST_LINE >> 20} MB. Save a sample a row."
                     )
-                blocks.append((text + rest).encode(errors="surrogateescape"))
-        start = b"".join(blocks[:1])[: 1 << 14]
+                lacks_end = not (rest or text).endswith(("\n", "\r"))
+                blocks.append((text + rest + "\n" * lacks_end).encode(errors="surrogateescape"))
+        start = next(iter(blocks), b"")[: 1 << 14]
         if 2 * len(_NOT_TEXT.findall(start)) >= len(start):
             raise not_read(path)
-        lacks_end = not blocks[-1].endswith((b"\n", b"\r"))
-        blocks[-1] += b"\n" * lacks_end
         return cls(path, encoding, blocks, lacks_end)
 
     def line_number(self, block: int, offset: int) -> int:
-        before = [*self.blocks[:block], self.blocks[block][:offset]]
+        before = (self.blocks[index][: offset if index == block else None] for index in range(block + 1))
         return 1 + sum(int(cells.line_ends(np.frombuffer(text, np.uint8)).sum()) for text in before)
 
 

@@ -228,6 +228,20 @@ def find_header(lines: list[str], shape: RowShape, path: Path) -> Header:
     return header
 
 
+def header_of_sensor(header: Header, shape: RowShape, position: int, label: str) -> Header:
+    """Takes the names from a line above the table that has this label where the rows have it, if any does."""
+    for line in (*header.preamble, *header.rows):
+        row = _header_cells(line, shape)
+        if (
+            row[position : position + 1] == [label]
+            and len(row) == shape.width
+            and not any(map(is_value, row))
+        ):
+            row[position] = ""
+            return replace(header, names=row, units=list(map(names.unit_in_name, row)))
+    return header
+
+
 def _table_header(lines: list[str], shape: RowShape, path: Path) -> Header:
     start = _first_data_line(lines, shape, path)
     found: dict[int, Row] = {}

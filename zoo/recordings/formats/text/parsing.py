@@ -38,7 +38,7 @@ class ParsedColumn(LazyColumn):
     """A field's numbers, block by block, and the count of its cells that have digits but are no numbers."""
 
     def __init__(self) -> None:
-        super().__init__(0, 32)
+        super().__init__(0, 16)
         self.garbled = 0
         self.example = 0, 0, b""  # the first garbled cell: its block, offset and text
         self._parts: list[tuple[NDArray[Any], float]] = []
@@ -54,6 +54,7 @@ class ParsedColumn(LazyColumn):
         self.garbled += len(odd)
         self.length += len(numbers)
         self._parts.append(_packed(numbers))
+        self.bits = max(self.bits, 8 * self._parts[-1][0].itemsize)
         self._starts.append(self.length)
 
     def read(self, start: int, stop: int) -> Values:

@@ -40,6 +40,14 @@ def _labels(field: Field) -> tuple[dict[str, list[bytes]], int, int]:
     return labels, changes, rows
 
 
+def _numbers_sensors(column: Column, seen: set[str]) -> bool:
+    """Tells whether a column is a sensor's number that changes with each row, as ArduPilot's "I" is."""
+    is_bare = not column.is_named or names.words(column.name) in ("i", "id", "instance", "imu")
+    if not (is_bare and 1 < len(seen) <= 4 and all(map(str.isdecimal, seen))):
+        return False
+    return bool(np.mean(np.diff(column.first_rows) != 0) > 0.9)
+
+
 def find_sensor_column(
     columns: Sequence[Column], fields: dict[int, Field], samples: list[list[str]], sampled_rows: int
 ) -> SensorColumn | None:
@@ -54,7 +62,8 @@ def find_sensor_column(
         is_filled = sum(map(bool, sample)) > 0.9 * sampled_rows and len(seen) <= min(
             MOST_LABELS, len(sample) / 3
         )
-        if not is_filled or not (column.holds == "text" or is_key or name == "type"):
+        holds_labels = column.holds == "text" or is_key or name == "type"
+        if not is_filled or not (holds_labels or _numbers_sensors(column, seen)):
             continue
         if len(seen) == 1 and not is_key and not names.is_sensor(*seen):
             continue
@@ -63,6 +72,7 @@ def find_sensor_column(
         # "ECG lead off" in a column of remarks names no sensor.
         are_named = sensors > bool(names.DERIVED.search(name))
         take_turns = len(labels) <= 12 and changes > (2 * len(labels) if is_key else max(rows / 5, 20))
-        if len(labels) > 1 and (are_named or take_turns):
+        is_foreign = is_key and any(names.OTHER_SENSOR.search(names.words(label)) for label in labels)
+        if is_foreign or (len(labels) > 1 and (are_named or take_turns)):
             found.append((-sensors, position, SensorColumn(position, labels)))
     return min(found)[-1] if found else None

@@ -19,7 +19,7 @@ from ..sample_encoding import real_samples
 from . import preamble, values
 from .dialect import COMMENT, find_dialect, printed_dialects, spread
 from .document import Document, Field, decoded, save
-from .layout import LONGEST_PREAMBLE, Header, RowShape, find_header
+from .layout import LONGEST_PREAMBLE, Header, RowShape, find_header, header_of_sensor
 from .lists import load_lists
 from .parsing import Parser
 from .rows import DataRows
@@ -31,8 +31,8 @@ SAMPLE_LINES, WRITTEN_AT_ONCE = 150, 1 << 14
 
 def _sample(document: Document) -> list[str]:
     """Picks lines with digits from all over the file, except its start, where a preamble may be."""
-    blocks = document.blocks[:: len(document.blocks) // 4 + 1]
-    lines = [line for block in blocks for line in block.splitlines()]
+    blocks = range(len(document.blocks))[:: len(document.blocks) // 4 + 1]
+    lines = [line for block in blocks for line in document.blocks[block].splitlines()]
     lines = list(filter(re.compile(rb"\d").search, lines))
     lines = lines[min(len(lines) // 2, LONGEST_PREAMBLE) :]
     sample = [line for line in map(decoded, spread(lines, SAMPLE_LINES)) if not COMMENT.match(line)]
@@ -111,22 +111,29 @@ def _table(
     table.read_ahead = parser.read_ahead
     if label or not (key := find_sensor_column(columns, fields, samples, len(shape.sample))):
         return table
-    tables = {}
+    tables, heading = {}, columns[key.position].name
     for name, spellings in key.labels.items():
         sample = [row for row in shape.sample if row[key.position : key.position + 1] == [name]]
         own_shape = RowShape(shape.dialect, sample)
-        tables[name] = _table(
-            document, own_shape if own_shape.filled else shape, header, (key.position, spellings)
-        )
-        for column in tables[name].columns:
-            column.sensor = column.sensor or (name if names.is_sensor(name) else "")
-    return _with_sensors(table, tables, f"values of {columns[key.position].name!r}")
+        own_shape = own_shape if own_shape.filled else shape
+        own_header = header_of_sensor(header, own_shape, key.position, name)
+        part = _table(document, own_shape, own_header, (key.position, spellings))
+        for column in part.columns if names.is_sensor(name) else ():
+            column.sensor = column.sensor or name
+        # A bare number would be taken for a column's.
+        tables[f"{heading}={name}" if name.isdecimal() else name] = part
+    return _with_sensors(table, tables, f"values of {heading!r}")
 
 
 def _with_sensors(table: SourceFile, sensors: dict[str, SourceFile], what: str) -> SourceFile:
+    """Returns the only sensor's table, or else one that cannot be cleaned until a sensor is chosen."""
+    if len(sensors) == 1:
+        return next(iter(sensors.values()))
     # Other labels could be people's names.
     shown = [
-        label for label in sensors if names.is_sensor(label) or names.is_familiar(label) or len(label) < 3
+        label
+        for label in sensors
+        if names.is_sensor(label) or names.is_familiar(label) or len(label.rpartition("=")[2]) < 3
     ]
     listed = f" ({', '.join(shown)})" if shown else ""
     doubt = (
@@ -156,8 +163,7 @@ def parse(document: Document) -> SourceFile:
             (c.sensor or c.name for c in table.columns if c.is_named and not names.is_time(c.name)), ""
         )
         tables[label if label not in tables else f"{label} #{len(tables) + 1}"] = table
-    first, *others = tables.values()
-    return _with_sensors(first, tables, "several forms of line") if others else first
+    return _with_sensors(next(iter(tables.values())), tables, "several forms of line")
 
 
 def _heading(name: str, unit: str) -> str:
