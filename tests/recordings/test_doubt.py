@@ -16,13 +16,13 @@ def spans(doubt):
 
 @pytest.mark.parametrize("unit", [1e-19, 1, 1e6])
 def test_large_errors_and_flat_or_missing_seconds_are_doubtful(unit):
-    noisy, std = WAVE.copy(), np.full(6000, 0.3)
-    std[1000:1300], noisy[2000:2200], noisy[3000:3020], noisy[4000:4005] = 0.4, 7, np.nan, np.nan
+    noisy, std = WAVE.copy(), np.full(6000, 0.2)
+    std[1000:1300], noisy[2000:2200], noisy[3000:3020], noisy[4000:4005] = 0.3, 7, np.nan, np.nan
     clean, std = (np.where(np.isnan(noisy), np.nan, x) for x in (WAVE, std))
     doubt = dz.find_doubt(*((x * unit).astype(np.float32) for x in (noisy, clean, std)), 100)
     assert spans(doubt) == [(10, 13, "1"), (20, 22, "1"), (30, 31, "1")]
     assert str(doubt) == "Doubtful: 10.0% of it, in 0:10-0:13, 0:20-0:22, 0:30-0:31."
-    assert doubt.typical_error == pytest.approx(0.3, rel=0.01)
+    assert doubt.typical_error == pytest.approx(0.2, rel=0.01)
 
 
 def test_a_huge_artefact_hides_no_other_and_a_sure_pause_is_not_doubtful():

@@ -12,7 +12,9 @@ from ..errors import InputError, argument
 from .recording import Recording
 from .samples import BLOCK, Table, spans
 
-LARGEST_ERROR = 1 / 3  # of a column's typical size
+# Of a column's typical size, or an SNR of 12 dB. On validation data, a third misses many badly cleaned
+# seconds, and a fifth flags many good ones.
+LARGEST_ERROR = 1 / 4
 MOST_MISSING = 0.1  # of a second's samples, which is enough to hide a QRS complex
 SIZE_SPAN_S = 3  # a column's size is measured over this long, so that each span holds a beat
 MOST_STRETCHES_SHOWN = 5
@@ -172,7 +174,7 @@ def find_doubt(
 ) -> Doubt:
     """Finds the seconds of a cleaned signal that should not be trusted.
 
-    A second of a column is doubtful if its predicted RMS error is over a third of the column's typical size,
+    A second of a column is doubtful if its predicted RMS error is over a quarter of its typical size,
     if the input is flat throughout it, or if over a tenth of it is missing. The typical size is the clean
     column's standard deviation over three seconds, as a median over the recording.
 
