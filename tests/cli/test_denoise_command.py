@@ -150,6 +150,7 @@ def through_a_model(monkeypatch):
     def run(path, kind, channels, **options):
         card, seen = replace(card_for(kind), channels=channels), []
         monkeypatch.setattr(recording_module, "find_preset", lambda name: type("Preset", (), {"card": card}))
+        monkeypatch.setattr("denoisezoo.runtime.graph.preset_graph", lambda preset: None)
         monkeypatch.setattr("denoisezoo.runtime.offline.denoise", lambda x, *_, **__: seen.append(x) or x / 2)
         return recording_from(load_source(path), card, **options).denoise(kind), seen[0]
 

@@ -13,7 +13,7 @@ from ..recordings.doubt import Doubt
 from ..recordings.samples import Samples, Table
 
 COLOURS = {"before": "#6b7280", "after": "#1d4ed8", "removed": "#c2410c"}
-DOUBT_COLOUR, DOUBT_OPACITY = "#f59e0b", 0.35
+DOUBT_COLOUR, DOUBT_OPACITY = "#f59e0b", 0.25
 DETAIL_S = 10
 BINS = 1200  # about one to a pixel
 MOST_COMPARED_WINDOWS = 300
