@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denoisezoo.calibration.drift import estimate_drift
+from denoisezoo.calibration.drift.removal import estimate_drift
 from denoisezoo.card import GYRO_AXES, Card
 from denoisezoo.errors import InputError
 from denoisezoo.recordings import names

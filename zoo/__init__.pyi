@@ -3,9 +3,9 @@ from . import calibration as calibration
 # datasets/, export/ and recipes/ are beside this folder in a clone, and inside it once installed.
 from . import datasets as datasets  # type: ignore[attr-defined, unused-ignore]
 from . import export as export  # type: ignore[attr-defined, unused-ignore]
-from .calibration.drift import DriftFit as DriftFit
-from .calibration.drift import estimate_drift as estimate_drift
-from .calibration.drift import remove_drift as remove_drift
+from .calibration.drift.removal import DriftFit as DriftFit
+from .calibration.drift.removal import estimate_drift as estimate_drift
+from .calibration.drift.removal import remove_drift as remove_drift
 from .card import Card as Card
 from .catalogue import presets as presets
 from .errors import DriftWarning as DriftWarning
