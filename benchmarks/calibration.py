@@ -1,7 +1,9 @@
-"""Leave-one-sequence-out attitude errors of `gyro_euroc`'s recipe, on its six training sequences.
+"""Leave-one-sequence-out attitude errors of `gyro_euroc`'s Keras model alone, on its six training sequences.
 
 python benchmarks/calibration.py --data ARCHIVES
 """
+
+from dataclasses import replace
 
 import numpy as np
 from arguments import workspace_parser
@@ -21,6 +23,7 @@ def main() -> None:
         log, others = flights[name], [flights[other] for other in EUROC_TRAIN if other != name]
         folder = options.work / f"gyro_euroc-without-{name}"
         model, _ = fit_calibrator(others, folder, RECIPES["gyro_euroc"].seed, options.steps)
+        model.card = replace(model.card, removes_drift=False)
         whole = calibration.attitude_error(log, model)
         model.errors.rest_bias.trust.assign([0])
         linear = calibration.linear_calibration(others)(log.imu[:, :3])

@@ -36,6 +36,8 @@ class Card:
         above_band: what becomes of content above half of `sample_rate`. With "kept in impacts", only what the
             model removes is resampled back, and is subtracted from the recording.
         keeps_mean: whether each channel's mean stays as it is, through resampling and gaps too.
+        removes_drift: whether `denoise` removes each recording's own bias from a calibration's output. The
+            Keras model and its exports lack that step.
         keeps_pacing_spikes: whether narrow spikes in an ECG faster than 250 Hz go around the model.
         lead_range: the fewest and most simultaneous leads that the model takes together, as its channels.
             None for a model with a fixed number of channels.
@@ -58,6 +60,7 @@ class Card:
     description: str = ""
     above_band: str = "removed"
     keeps_mean: bool = False
+    removes_drift: bool = False
     keeps_pacing_spikes: bool = False
     lead_range: tuple[int, int] | None = None
     training_data: str = "not stated"

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from denoisezoo.calibration import reference_logs as calibration
 from denoisezoo.calibration.alignment import AlignedLog
+from denoisezoo.calibration.drift.removal import estimate_drift
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.classical.linear_calibration import LinearCalibration
@@ -42,6 +43,7 @@ def score(preset: Preset, space: Workspace) -> Scores:
     )
     methods: dict[str, Callable[[AlignedLog], NDArray[Any]]] = {
         preset.card.name: lambda log: calibration.corrected(log, preset.folder),
+        "remove_drift": lambda log: estimate_drift(log.imu, euroc.SAMPLE_RATE).corrected[:, :3],
         "input": lambda log: log.imu[:, :3],
         "linear_calibration": lambda log: fixed(log.imu[:, :3]),
         "least_squares": lambda log: linear_filter(log.imu[:, :3]),

@@ -1,12 +1,14 @@
 """Fine-tuning on gyroscope logs with attitude references, and scoring a preset on them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from denoisezoo.calibration import reference_logs as calibration
-from denoisezoo.calibration.alignment import AlignedLog, checked_logs
+from denoisezoo.calibration.alignment import SAMPLE_RATE, AlignedLog, checked_logs
+from denoisezoo.calibration.drift.removal import estimate_drift
 from denoisezoo.calibration.reference_logs import File
 from denoisezoo.card import Scores
 from denoisezoo.catalogue import PresetName, find_preset
@@ -34,15 +36,29 @@ def _read(
     return found
 
 
-def _split(logs: Sequence[AlignedLog]) -> tuple[list[AlignedLog], list[int]]:
-    """The training part of each log, and the row from which the rest of it is held out."""
+def _split(logs: Sequence[AlignedLog]) -> tuple[list[AlignedLog], list[slice]]:
+    """Returns the training part of each log, and the rows that are held out: the end of its motion."""
     if (seconds := sum(log.seconds for log in logs)) < LEAST_SECONDS:
         raise InputError(
             f"There is too little data: {seconds:.0f} s of log with a reference, and calibration needs "
             f"{LEAST_SECONDS} s. Record a few minutes of turning about all axes."
         )
-    cuts = [int(np.quantile(np.flatnonzero(log.stretch), 1 - HELD_OUT_FRACTION)) for log in logs]
-    return [log[:cut] for log, cut in zip(logs, cuts, strict=True)], cuts
+    held_out = []
+    for log in logs:
+        rows = log.moving_rows()
+        rows = rows if len(rows) else np.flatnonzero(log.stretch)  # a turntable may be slower than any hand
+        held_out.append(slice(rows[int((1 - HELD_OUT_FRACTION) * len(rows))], rows[-1] + 1))
+    return [log[: rows.start] for log, rows in zip(logs, held_out, strict=True)], held_out
+
+
+def _without_reference(logs: Sequence[AlignedLog]) -> dict[str, Callable[[AlignedLog], Any]]:
+    """Returns the methods that need no motion capture, which a calibration has to beat to be worth it."""
+    methods: dict[str, Callable[[AlignedLog], Any]] = {
+        "less the mean at rest": lambda log: estimate_drift(log.imu[:, :3], SAMPLE_RATE).corrected
+    }
+    if all(log.imu.shape[1] > 3 for log in logs):
+        methods["remove_drift"] = lambda log: estimate_drift(log.imu, SAMPLE_RATE).corrected
+    return methods
 
 
 def calibration_job(
@@ -77,22 +93,28 @@ def calibration_job(
     is_own = found.card.recipe.get("name") is None
     if is_own:
         aligned = [log.for_card(found.card) for log in aligned]
-    training, cuts = _split(aligned)
+    training, held_out = _split(aligned)
+    training = calibration.with_one_bias(training)
     data = f"{sum(log.seconds for log in aligned) / 60:.1f} min of gyroscope logs with attitude references"
     linear = calibration.linear_calibration(training)
     if is_own:
         model, card = load(preset), {}
         model.set_linear(linear.matrix, linear.offset)
+        model.card = replace(model.card, removes_drift=True)
     else:
         model, original = calibration.start(training), calibration.identity(aligned[0].imu.shape[1])
+        original.card = replace(original.card, removes_drift=False)  # "before" is the raw log
         card = {"description": model.card.description, "training_data": f"{data}, starting from the identity"}
         report(f"Starting from the identity: of {found.card.name}, only the architecture is used.")
-    report(f"Holding out the last {HELD_OUT_FRACTION:.0%} of each log.")
+    report(f"Holding out the last {HELD_OUT_FRACTION:.0%} of each log's motion.")
 
     def held_out_error(correct: Callable[[AlignedLog], Any]) -> float:
-        errors = [log[cut:].error_deg(correct(log)[cut:]) for log, cut in zip(aligned, cuts, strict=True)]
+        errors = [
+            log[rows].error_deg(correct(log)[rows]) for log, rows in zip(aligned, held_out, strict=True)
+        ]
         return float(np.mean(errors))
 
+    baselines = _without_reference(aligned) | {"linear calibration": lambda log: linear(log.imu[:, :3])}
     compile_calibrator(model, steps or STEPS, PEAK_RATE)
     return Job(
         model,
@@ -104,7 +126,7 @@ def calibration_job(
         ),
         data,
         original=original,
-        baselines={"linear calibration": held_out_error(lambda log: linear(log.imu[:, :3]))},
+        baselines={name: held_out_error(correct) for name, correct in baselines.items()},
         card=card,
         seed=seed,
         checks=10,
@@ -114,7 +136,7 @@ def calibration_job(
 def attitude_scores(
     preset: PresetName, logs: Sequence[File], attitudes: Sequence[File], **options: Any
 ) -> Scores:
-    """A gyro preset's attitude error on a user's files, beside the raw log's.
+    """A gyro preset's attitude error on a user's files, beside the raw log's and the baselines'.
 
     A matrix and bias fitted to these very logs show how far a fixed calibration can go.
     """
@@ -123,8 +145,9 @@ def attitude_scores(
     errors: dict[str, Any] = {
         name: calibration.attitude_error(aligned, preset),
         "input": calibration.attitude_error(aligned),
-        "linear calibration, fitted here": np.mean(
-            [log.error_deg(linear(log.imu[:, :3])) for log in aligned]
-        ),
     }
+    baselines = _without_reference(aligned)
+    baselines["linear calibration, fitted here"] = lambda log: linear(log.imu[:, :3])
+    for method, correct in baselines.items():
+        errors[method] = np.mean([log.error_deg(correct(log)) for log in aligned])
     return {method: {"attitude_deg": float(error)} for method, error in errors.items()}

@@ -1,7 +1,5 @@
 """Calibrating a gyroscope against an attitude reference. Only `start` imports TensorFlow."""
 
-from .alignment import AlignedLog, align
-from .kinematics import integrate
-from .reference_logs import attitude_error, read, start
+import lazy_loader
 
-__all__ = ["AlignedLog", "align", "attitude_error", "integrate", "read", "start"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

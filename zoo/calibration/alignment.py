@@ -27,6 +27,7 @@ SHORTEST_S, LONGEST_S, SLOWEST_REFERENCE_HZ = 10, 4 * 3600, 5
 LARGEST_MISFIT, LARGEST_GAIN_ERROR = 0.3, 1.3
 LARGEST_MISALIGNMENT = np.radians(3)  # a rotation beyond this is the markers' doing, and not the sensor's
 LONGEST_BRIDGE_S, LONGEST_DROPOUT_S, BREAK_MARGIN_S, SMOOTHING_S = 0.05, 3, 0.15, 0.25
+SLOWEST_MOTION = 0.05  # rad/s
 SPIKE = 20  # a rate this many times the log's usual peak is garbled
 # (seconds, angle): a frame is a glitch if it lies so far from the median of so long around it.
 GLITCHES = ((10, np.radians(2)), (0.3, np.radians(0.3)))
@@ -80,6 +81,11 @@ class AlignedLog:
     def true_rate(self) -> Array:
         rate = angular_rate(self.attitude, np.arange(len(self)) / SAMPLE_RATE)
         return np.pad(rate, ((1, 1), (0, 0)), "edge")
+
+    def moving_rows(self) -> NDArray[np.intp]:
+        """Returns the rows in which the attitude is known and the sensor rotates."""
+        rate = ndimage.uniform_filter1d(self.true_rate(), round(SMOOTHING_S * SAMPLE_RATE), axis=0)
+        return np.flatnonzero((self.stretch > 0) & (np.linalg.norm(rate, axis=1) > SLOWEST_MOTION))
 
     def smooth_rates(self) -> tuple[Array, Array]:
         """Returns the gyroscope's rate and the true one, averaged over short spans within a stretch."""

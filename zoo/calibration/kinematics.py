@@ -12,11 +12,11 @@ def angular_rate(attitude: Rotation, time_s: NDArray[np.float64]) -> NDArray[np.
     return (attitude[:-2].inv() * attitude[2:]).as_rotvec() / (time_s[2:] - time_s[:-2])[:, None]
 
 
-def _running_product(rotations: Rotation) -> Rotation:
+def running_product(rotations: Rotation) -> Rotation:
     """Multiplies rotations cumulatively. It works on pairs, since a loop would be a hundred times slower."""
     if len(rotations) < 2:
         return rotations
-    result, odd = rotations.as_quat(), _running_product(rotations[:-1:2] * rotations[1::2])
+    result, odd = rotations.as_quat(), running_product(rotations[:-1:2] * rotations[1::2])
     result[1::2] = odd.as_quat()
     if len(rotations) > 2:
         result[2::2] = (odd[: (len(rotations) - 1) // 2] * rotations[2::2]).as_quat()
@@ -37,4 +37,4 @@ def integrate(rate: NDArray[Any], sample_rate: float) -> Rotation:
         >>> quaternions = dz.calibration.integrate(rate, 200).as_quat(scalar_first=True)
     """
     rotations = np.add(rate[:-1], rate[1:], dtype=np.float64) / (2 * sample_rate)
-    return _running_product(Rotation.from_rotvec(np.vstack([np.zeros(3), rotations])))
+    return running_product(Rotation.from_rotvec(np.vstack([np.zeros(3), rotations])))

@@ -17,6 +17,7 @@ from ..recordings.signal_columns import AmbiguousColumns, Wanted
 from ..runtime.offline import denoise
 from ..units import Unit
 from .alignment import CARD, SAMPLE_RATE, AlignedLog, align, checked_logs
+from .drift.calibrated import remove_remaining_bias
 from .motion_capture import read_attitude
 
 if TYPE_CHECKING:
@@ -84,8 +85,39 @@ def linear_calibration(logs: Sequence[AlignedLog]) -> LinearCalibration:
     return LinearCalibration.fit(np.concatenate(gyro), np.concatenate(truth))
 
 
+def with_one_bias(logs: Sequence[AlignedLog]) -> list[AlignedLog]:
+    """Gives logs of different days the same bias, so that training cannot blame the change on the gains.
+
+    Each log's own bias is found as `denoise` will find it, without the reference.
+
+    Args:
+        logs: from `read` or `align`.
+
+    Returns:
+        The logs, with a constant taken from each one's gyroscope. Their mean bias stays.
+
+    Raises:
+        InputError: if the logs last under 10 s in all, or only some have an accelerometer.
+
+    Example:
+        >>> logs = dz.calibration.with_one_bias([monday, friday])
+    """
+    logs = checked_logs(logs)
+    linear, biases = linear_calibration(logs), []
+    for log in logs:
+        before = linear(log.imu[:, :3])
+        after = np.c_[before, log.imu[:, 3:]]
+        remove_remaining_bias(log.imu, after, SAMPLE_RATE, 1)
+        biases.append(np.mean(before - after[:, :3], axis=0) @ np.linalg.inv(linear.matrix))
+    changes = np.pad(biases - np.mean(biases, axis=0), [(0, 0), (0, logs[0].imu.shape[1] - 3)])
+    return [
+        replace(log, imu=log.imu - change.astype(np.float32))
+        for log, change in zip(logs, changes, strict=True)
+    ]
+
+
 def identity(channels: int) -> "keras.Model":
-    """Builds a compiled model like `gyro_euroc` that changes nothing, with a card of its own."""
+    """Builds a compiled model like `gyro_euroc` whose weights change nothing, with a card of its own."""
     from ..models.gyro_calibrator import CONTEXT, GyroCalibrator
     from ..training.defaults import compile_for_fine_tuning
 
@@ -96,6 +128,7 @@ def identity(channels: int) -> "keras.Model":
         name="the identity",
         description=f"Calibrates and cleans one gyroscope, and no other.{takes}",
         training_data="none",
+        removes_drift=True,
         channels=channels,
         context=CONTEXT,
         contexts_per_window=4,  # longer windows of so long a context would take 250 MB each
@@ -135,7 +168,12 @@ def corrected(log: AlignedLog, preset: "PresetName | keras.Model") -> NDArray[An
         raise InputError(
             "Only a calibration is scored as a model. Save this one with dz.export.preset first."
         )
-    return np.asarray(preset(log.for_card(preset.card or CARD).imu[None]))[0, :, :3]
+    card = preset.card or CARD
+    reading = log.for_card(card).imu
+    rate = np.array(preset(reading[None]))[0]
+    if card.removes_drift:
+        remove_remaining_bias(reading, rate, SAMPLE_RATE, 1)
+    return rate[:, :3]
 
 
 def attitude_error(

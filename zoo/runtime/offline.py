@@ -1,6 +1,7 @@
 """Cleans a whole recording."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, overload
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
-from ..errors import InputError
+from ..errors import DriftWarning, InputError
 from ..units import Unit, scale_to_model
 from .checks import check_has_std, checked_rate, checked_signal, result_type
 from .conversion import BLOCK, Block, from_model, to_model, tracks
@@ -68,6 +69,20 @@ def _restore_mean(noisy: NDArray[Any], clean: NDArray[Any], unit_scale: float) -
             return
         total, count = total + (before - after)[finite].sum(), count + int(finite.sum())
     clean += total / max(count, 1)
+
+
+def _remove_remaining_bias(
+    noisy: NDArray[Any], clean: NDArray[Any], card: Card, rate: float, unit_scale: float
+) -> None:
+    from ..calibration.drift.calibrated import remove_remaining_bias  # SciPy would slow every other start
+
+    if not remove_remaining_bias(noisy, clean, rate, unit_scale):
+        warnings.warn(
+            f"The recording does not show all of its bias, so {card.name} may leave drift in or add some. "
+            "Let the sensor rest for a few seconds in each recording.",
+            DriftWarning,
+            stacklevel=3,
+        )
 
 
 @overload
@@ -166,6 +181,8 @@ def denoise(
         if card.keeps_mean and not card.is_live:
             for before, after in zip(source.T, target.T, strict=True):
                 _restore_mean(before, after, unit_scale)
+    if card.removes_drift:
+        _remove_remaining_bias(noisy, clean, card, rate, unit_scale)
     if std is None:
         return clean
     for start in range(0, len(std), BLOCK):

@@ -16,6 +16,7 @@ FASTEST_HZ, LONGEST_BRIDGE_S = 400, 0.06
 CHUNK = 1 << 16  # samples that are worked on at once, which bounds the memory
 GRAVITY = 9.81
 LARGEST_RATE, LARGEST_ACCELERATION = 100, 200 * GRAVITY  # no sensor reads more, so such a sample is garbled
+SMALLEST_SPIKE = 5  # rad/s
 # A plateau at an axis's peak is saturation only above the smallest ranges that sensors have.
 SMALLEST_RANGES = (2.0,) * 3 + (1.8 * GRAVITY,) * 3
 
@@ -83,6 +84,12 @@ def _averaged(signal: NDArray[Any], scales: Array, factor: int) -> NDArray[np.fl
     return result
 
 
+def _drop_spikes(column: NDArray[np.float32]) -> None:
+    """Sets a gyroscope's lone garbled samples to NaN: those far from two neighbours that agree."""
+    before, middle, after = column[:-2], column[1:-1], column[2:]
+    middle[np.abs(middle - (before + after) / 2) > SMALLEST_SPIKE + 5 * np.abs(after - before)] = np.nan
+
+
 def _bridge(column: NDArray[np.float32], longest: int) -> Mask:
     """Draws lines across the gaps, in place, and marks the samples of those over `longest` samples."""
     is_missing = np.isnan(column)
@@ -109,6 +116,8 @@ def prepare(signal: NDArray[Any], sample_rate: float, unit_scale: float) -> Bloc
     scales = [scale for scale in (unit_scale, _accelerometer_scale(signal[:, 3:])) if scale]
     factor = math.ceil(sample_rate / FASTEST_HZ)
     imu, sample_rate = _averaged(signal, np.repeat(scales, 3), factor), sample_rate / factor
+    for column in imu.T[:3]:
+        _drop_spikes(column)
     is_missing = [_bridge(column, math.ceil(LONGEST_BRIDGE_S * sample_rate)) for column in imu.T]
     is_saturated = [
         _is_saturated(column, least) for column, least in zip(imu.T, SMALLEST_RANGES, strict=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import linalg
 
 from .blocks import GRAVITY, Array, Blocks
 from .gravity_fit import FIRST_BIAS, GravityFit
@@ -23,6 +24,7 @@ LARGEST_GAIN_ERROR = 0.2
 # bias of the other axes, and never beyond the second.
 SMALL_BIAS, LARGEST_UNCHECKED_BIAS = np.radians(2), 0.1
 FASTEST_RATE = 75  # rad/s, just beyond the widest common range of 4,000 deg/s
+LEAST_CHANGE = np.radians(0.1)  # of a calibration's bias, on gravity's word alone
 REST_TOLERANCE = np.radians(1)  # between a rest and what gravity shows
 
 
@@ -32,11 +34,13 @@ class Sensor:
 
     usual_bias: float
     largest_unchecked_bias: float  # a steady rate beyond it is a turn, where there is no gravity to tell
-    fits_gain: bool
+    usual_gain: float  # its error, as a fraction
+    # Without a rest, a calibration's gains beat gravity's, and so does its bias unless it is far off.
+    is_calibrated: bool = False
 
 
-RAW = Sensor(np.radians(0.5), LARGEST_UNCHECKED_BIAS, fits_gain=True)
-CALIBRATED = Sensor(np.radians(0.05), SMALL_BIAS, fits_gain=False)  # all that is left is the day's change
+RAW = Sensor(np.radians(0.5), LARGEST_UNCHECKED_BIAS, 0.005)
+CALIBRATED = Sensor(np.radians(0.05), SMALL_BIAS, 0.001, is_calibrated=True)
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ def _from_gravity(
     blocks: Blocks, sensor: Sensor, spans: Sequence[Steady], earlier: Sequence[Steady]
 ) -> Errors | None:
     """Fits gravity alone, so that it can tell rests from turns, and then both. None: no plausible fit."""
-    fit = GravityFit(blocks, sensor.usual_bias, sensor.fits_gain)
+    fit = GravityFit(blocks, sensor.usual_bias, sensor.usual_gain)
     for _ in range(4):
         fit.refine(earlier)
     if not _is_plausible(fit):
@@ -111,7 +115,8 @@ def _from_gravity(
         # In one long turn about the vertical, centripetal acceleration looks the same as a bias.
         return _from_rests(blocks, sensor, [], earlier)
     fit.refine([*earlier, *rests])
-    if not fit.knows_gain or fit.stray_speed > CALM_SPEED:
+    trusts_calibration = sensor.is_calibrated and not rests
+    if trusts_calibration or not fit.knows_gain or fit.stray_speed > CALM_SPEED:
         fit.drop_gain()
     fit.refine([*earlier, *rests])
     if not _is_plausible(fit):
@@ -122,7 +127,11 @@ def _from_gravity(
     # About an unknown axis the mean rate stays as it was, whatever the gains do.
     correction = fit.mean_correction()[0] + fit.bias - fit.bias.mean(axis=0)
     bias = fit.bias - correction @ unknown.T @ unknown @ np.linalg.inv(fit.gain).T
-    return Errors(_middles(blocks), bias, fit.gain, unknown, _seconds(rests), uses_gravity=True)
+    if trusts_calibration and np.linalg.norm(bias, axis=1).max() < LEAST_CHANGE:
+        bias[:] = 0
+    # The gain's rotation only leads to the accelerometer's axes. It causes no drift, so the gyroscope's stay.
+    gain = linalg.polar(fit.gain)[1]
+    return Errors(_middles(blocks), bias, gain, unknown, _seconds(rests), uses_gravity=True)
 
 
 def _from_rests(blocks: Blocks, sensor: Sensor, spans: Sequence[Steady], earlier: Sequence[Steady]) -> Errors:

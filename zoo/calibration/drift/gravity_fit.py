@@ -15,7 +15,7 @@ from .wander import BIAS, WANDER, bias_equations
 
 # Standard deviations before any data. Those of the gyroscope are then fitted, and pulled to the usual ones.
 FIRST_BIAS = 0.05  # rad/s
-FIRST_GAIN, USUAL_GAIN = 0.02, 0.005
+FIRST_GAIN = 0.02
 ACCELEROMETER_BIAS, TIGHT_ACCELEROMETER_BIAS, ACCELEROMETER_GAIN = 0.5, 0.1, 0.01  # m/s², and a fraction
 CRUISE, LEVER, VELOCITY = 30, 0.5, 100  # m/s, m and m/s
 # What the equations leave out, in each root of a second: a floor, and a fraction of the rate or acceleration.
@@ -36,27 +36,28 @@ class GravityFit:
 
     Args:
         usual_bias: the size of bias to expect, in rad/s, until the axes that gravity shows say otherwise.
+        usual_gain: the same for the errors of the gains, as a fraction.
 
     Attributes:
         bias: (blocks, 3) in rad/s.
         gain: (3, 3). The true rate is `gain @ (reading - bias)`.
         up: (blocks, 3), gravity as the accelerometer reads it.
-        is_whole: marks the blocks that have next to no gaps.
+        is_whole: marks the blocks without gaps or saturation, or else those with the least.
     """
 
     solution: Solution
 
-    def __init__(self, blocks: Blocks, usual_bias: float, fits_gain: bool) -> None:
+    def __init__(self, blocks: Blocks, usual_bias: float, usual_gain: float) -> None:
         self.blocks, count = blocks, len(blocks)
         self.bias, self.gain, self.up = np.zeros((count, 3)), np.eye(3), np.zeros((count, 3))
         self._lost_s = blocks.lost_s(slice(3)), blocks.lost_s(slice(6))
-        self.is_whole = self._lost_s[1] <= max(0.1 * blocks.block_s, self._lost_s[1].min())
+        self.is_whole = self._lost_s[1] <= np.quantile(self._lost_s[1], 0.1)
         self._mean_reading = grouped(blocks.imu, blocks.size).mean(axis=1, dtype=np.float64)
         self._bias_std, self._gain_stds, self._wander = FIRST_BIAS, np.full(9, FIRST_GAIN), WANDER
         self._accelerometer_bias_std, self._slack = TIGHT_ACCELEROMETER_BIAS, FIRST_SLACK
         self._travel_std, self._correlation = np.full(count, blocks.block_s), 0.0
-        self._outliers, self._fits_gain = np.ones((2, count)), fits_gain
-        self._usual_bias = usual_bias
+        self._outliers, self._fits_gain = np.ones((2, count)), True
+        self._usual_bias, self._usual_gain = usual_bias, usual_gain
 
     def refine(self, rests: Sequence[Steady]) -> None:
         """Integrates the recording with the present estimate, and takes two steps from there."""
@@ -106,10 +107,10 @@ class GravityFit:
             block_s * (TILT_NOISE**2 + white**2 + (TILT_NOISE_PER_RATE * speed) ** 2 + self._slack**2)
         )
         velocity = np.sqrt(block_s) * np.hypot(VELOCITY_NOISE, VELOCITY_NOISE_PER_SHAKING * shaking)
-        # In a gap, and beyond a sensor's range, anything may have happened.
-        lost_angle = self._lost_s[0] * (2 * speed + 1)
-        lost_velocity = self._lost_s[1] * (2 * shaking + GRAVITY) + GRAVITY * lost_angle * block_s / 2
-        travel = self._travel_std + block_s * (lost_velocity + np.roll(lost_velocity, -1))
+        # In a gap, and beyond a sensor's range, the errors are about as large as the motion around.
+        lost_angle = self._lost_s[0] * (speed / 2 + 0.2)
+        lost_velocity = self._lost_s[1] * (shaking + 1) + GRAVITY * lost_angle * block_s / 2
+        travel = self._travel_std + block_s / 2 * (lost_velocity + np.roll(lost_velocity, -1))
         return GRAVITY * (angle + lost_angle), velocity + lost_velocity, np.r_[travel[:-1], np.inf]
 
     def _learn_travel(self, travel: Array, rotation: Array, std: Array) -> None:
@@ -122,9 +123,10 @@ class GravityFit:
         )
         # Travel that goes on is not whitened, which would weight the fast motions, but counts for less.
         variance = np.square(later - min(correlation, 0) * now).mean(axis=1)
-        counts = 1e-6 + (self.is_whole[:-1] & self.is_whole[1:])
-        total, count = ndimage.uniform_filter1d([counts * variance, counts], TRAVEL_BLOCKS)
-        variance = np.pad(total / count, (0, 1), "edge").clip(0)
+        is_whole = self.is_whole[:-1] & self.is_whole[1:]
+        rows = np.flatnonzero(is_whole if is_whole.any() else ~is_whole)
+        variance = ndimage.uniform_filter1d(variance[rows], TRAVEL_BLOCKS).clip(0)
+        variance = np.interp(np.arange(len(travel)), rows, variance)
         variance *= max((1 + correlation) / (1 - correlation), 1)
         self._travel_std = np.sqrt(variance + (SLOWEST_TRAVEL * self.blocks.block_s) ** 2)
 
@@ -140,13 +142,13 @@ class GravityFit:
         # A drone accelerates by tilting, so its accelerometer hardly sees the tilt. With free gains, the fit
         # would explain that by a gyroscope that reads far too much.
         if not self._fits_gain or abs(self._tilt_seen(increments) - 1) > 0.5:
-            self._gain_stds[:], self._accelerometer_bias_std = USUAL_GAIN, TIGHT_ACCELEROMETER_BIAS
+            self._gain_stds[:], self._accelerometer_bias_std = self._usual_gain, TIGHT_ACCELEROMETER_BIAS
             return
         self._accelerometer_bias_std = ACCELEROMETER_BIAS
         values, variances = self.solution.constants[GAIN], variances[STATE_SIZE:][GAIN]
         for group in (IS_DIAGONAL, ~IS_DIAGONAL):
             std = self._gain_stds[group][0]
-            self._gain_stds[group] = _fitted_std(values[group], variances[group], std, USUAL_GAIN)
+            self._gain_stds[group] = _fitted_std(values[group], variances[group], std, self._usual_gain)
 
     def _tilt_seen(self, increments: Increments) -> float:
         """Returns the slope of the accelerometer's reading against gravity: 1 if it shows every tilt."""
