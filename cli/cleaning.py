@@ -1,5 +1,6 @@
 """Cleans one file: reads it, chooses the preset, writes the outputs and reports."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from denoisezoo.catalogue import find_preset
+from denoisezoo.errors import DriftWarning
 from denoisezoo.recordings.doubt import Doubt, DoubtMeter
 from denoisezoo.recordings.leads import default_ecg_preset
 from denoisezoo.recordings.reading import card_for, load_source, recording_from
@@ -80,14 +82,19 @@ def clean_file(
     given = drift.apply(noisy) if drift and card.keeps_mean else noisy
     meter, std = DoubtMeter(noisy) if card.has_std else None, None
     on_std = meter.add_std if meter else None
-    if STD in job.outputs:
-        clean, std = given.denoise(preset, return_std=True, on_std=on_std, threads=threads, progress=progress)
-    else:
-        clean = given.denoise(preset, on_std=on_std, threads=threads, progress=progress)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DriftWarning)
+        if STD in job.outputs:
+            clean, std = given.denoise(
+                preset, return_std=True, on_std=on_std, threads=threads, progress=progress
+            )
+        else:
+            clean = given.denoise(preset, on_std=on_std, threads=threads, progress=progress)
     clean = drift.apply(clean) if drift and not card.keeps_mean else clean
     doubt = meter.doubt(clean) if meter else None
 
     lines = [f"{job.source}: {summary(noisy)}", f"Cleaned with {preset}{reason}."]
+    lines += dict.fromkeys(str(warning.message) for warning in caught)
     lines += (drift.notes if drift else []) + ([str(doubt)] if doubt else [])
     with drafts as paths:
         lines += write(paths[CLEAN], clean)

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from denoisezoo.calibration.motion_capture import read_attitude
 from denoisezoo.calibration.reference_logs import linear_calibration
 from denoisezoo.catalogue import find_preset
 from denoisezoo.recipes.protocols import gyro_attitude
+from denoisezoo.recipes.tuning.calibration import _split
 from denoisezoo.training.increment_loss import SPANS, increment_loss
 
 FINE_HZ = 600
@@ -237,8 +239,13 @@ def test_the_command_calibrates_a_lone_gyroscope_and_inherits_nothing(plain, cli
     assert result.code == 0 and "Held-out attitude error" in result.out, result.err
     card, other = json.loads((folder / "card.json").read_text()), session(seed=3)
     assert card["channels"] == 3 and "euroc" not in json.dumps(card).lower()
-    error = dz.denoise(other.imu[:, :3], folder, 200) - other.rate
+    assert "less the mean at rest" in result.out
+    with pytest.warns(dz.DriftWarning):
+        error = dz.denoise(other.imu[:, :3], folder, 200) - other.rate
     assert np.abs(error.mean(axis=0)).max() < 3e-4 and error.std() < 0.004
+    another_day = np.r_[np.random.default_rng(0).normal(BIAS, 0.003, (2000, 3)), other.imu[:, :3]] + 0.01
+    assert np.abs((dz.denoise(another_day, folder, 200)[2000:] - other.rate).mean(axis=0)).max() < 4e-4
+    assert "may leave drift in" in cli("denoise", log, "--preset", folder, "-o", tmp_path / "out.csv").out
     assert "attitude_deg" in cli("evaluate", folder, *files).out
     assert "needs an accelerometer" in cli("evaluate", "gyro_euroc", *files).err
 
@@ -276,6 +283,28 @@ def test_gyro_euroc_takes_the_bias_of_the_day_from_a_rest_but_keeps_a_steady_tur
 
     assert abs(late_mean([0.005, 0, 0]) - late_mean(0)) < 3e-4
     assert late_mean([0.05, 0, 0]) - late_mean(0) == pytest.approx(0.05, abs=2e-3)
+
+
+@pytest.mark.parametrize("seconds_of_motion", [0, 40])
+def test_gyro_euroc_adds_nothing_to_a_log_whose_rests_contradict_its_bias(plain, seconds_of_motion):
+    rate = np.r_[np.zeros((2000, 3)), plain.rate[: 200 * seconds_of_motion]]
+    gyro = rate + np.random.default_rng(0).normal([0.004, -0.002, 0.003], 0.002, rate.shape)
+    imu = np.c_[gyro, integrate(rate, 200).inv().apply([0, 0, 9.81])]
+    assert np.abs(dz.denoise(imu, "gyro_euroc", 200)[:1800, :3].mean(axis=0)).max() < 5e-4
+
+
+def test_logs_of_different_days_get_one_bias_and_keep_their_mean(plain):
+    log = aligned(plain)
+    change = np.float32([0.01, -0.02, 0.01, 0, 0, 0])
+    for one in calibration.with_one_bias([log, replace(log, imu=log.imu + change)]):
+        np.testing.assert_allclose(one.imu, log.imu + change / 2, atol=1e-3)
+
+
+def test_what_is_held_out_is_motion_though_the_log_ends_in_a_long_rest(plain):
+    rate = np.r_[plain.rate, np.zeros((6000, 3))]
+    log = calibration.AlignedLog(rate.astype(np.float32), integrate(rate, 200), np.ones(len(rate), int))
+    (training,), (rows,) = _split([log])
+    assert (len(training), rows.start, rows.stop) == pytest.approx((6400, 6400, 8000), abs=50)
 
 
 def test_a_line_across_missing_samples_is_not_taken_for_a_rest(plain):

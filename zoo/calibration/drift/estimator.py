@@ -94,9 +94,8 @@ def _may_be_rests(spans: Sequence[Steady], fit: GravityFit) -> list[Steady]:
     def may_be_rest(span: Steady) -> bool:
         errors = known @ (span.rate - fit.bias[fit.blocks.index(span.time_s)])
         limit = np.clip(3 * np.linalg.norm(known @ span.rate), SMALL_BIAS, LARGEST_UNCHECKED_BIAS)
-        return (np.abs(errors) < REST_TOLERANCE + 4 * stds).all() and np.linalg.norm(
-            unknown @ span.rate
-        ) < limit
+        is_small = np.linalg.norm(unknown @ span.rate) < limit
+        return bool(is_small and (np.abs(errors) < REST_TOLERANCE + 4 * stds).all())
 
     return [span for span in spans if may_be_rest(span)]
 
@@ -121,13 +120,14 @@ def _from_gravity(
     fit.refine([*earlier, *rests])
     if not _is_plausible(fit):
         return None
-    unknown = np.zeros((0, 3)) if rests or earlier else _axes(fit)[2]
+    known, stds, unknown = _axes(fit)
+    unknown = unknown[:0] if rests or earlier else unknown
     if len(unknown) == 3:
         return Errors.none()
     # About an unknown axis the mean rate stays as it was, whatever the gains do.
     correction = fit.mean_correction()[0] + fit.bias - fit.bias.mean(axis=0)
     bias = fit.bias - correction @ unknown.T @ unknown @ np.linalg.inv(fit.gain).T
-    if trusts_calibration and np.linalg.norm(bias, axis=1).max() < LEAST_CHANGE:
+    if trusts_calibration and (np.abs(bias @ known.T) < LEAST_CHANGE + 2 * stds).all():
         bias[:] = 0
     # The gain's rotation only leads to the accelerometer's axes. It causes no drift, so the gyroscope's stay.
     gain = linalg.polar(fit.gain)[1]
