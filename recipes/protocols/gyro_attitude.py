@@ -15,6 +15,7 @@ from denoisezoo.card import Scores
 from denoisezoo.catalogue import Preset
 from denoisezoo.classical.linear_calibration import LinearCalibration
 from denoisezoo.datasets import euroc
+from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.scoring import snr_db
 
 from ..recipe import Workspace
@@ -49,6 +50,8 @@ def score(preset: Preset, space: Workspace) -> Scores:
         "least_squares": lambda log: linear_filter(log.imu[:, :3]),
         "true_mean_bias": lambda log: log.imu[:, :3] - np.mean(log.imu[:, :3] - log.true_rate(), axis=0),
     }
+    if preset.card.removes_drift:  # what its exports compute
+        methods["model_alone"] = lambda log: preset_graph(preset)(log.for_card(preset.card).imu)[:, :3]
     scores = {}
     for method, correct in methods.items():
         rates = {name: correct(logs[name]) for name in task.test}
