@@ -67,6 +67,7 @@ def test_a_recording_held_as_integers_is_cleaned_like_an_array(name, form, noisy
     path = two_leads(tmp_path / name, form, lead)
     plain = dz.read(path, "ecg")
     monkeypatch.setattr(samples, "MOST_AS_FLOATS", 0)
+    monkeypatch.setattr(samples, "MOST_IN_MEMORY", 0)
     monkeypatch.setattr(wfdb_record, "READ_AT_ONCE", 7000)
     lazy = pickle.loads(pickle.dumps(dz.read(path, "ecg")))
     for folder, recording in (("plain", plain), ("lazy", lazy)):

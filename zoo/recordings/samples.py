@@ -4,6 +4,8 @@ Code that must not grow with a recording uses only `len`, slices of rows, `.T` a
 arrays and lazy samples have in common. `np.asarray` turns either into an array.
 """
 
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -13,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 MOST_AS_FLOATS = 1 << 22  # a table with no more values than this is a plain array
+MOST_IN_MEMORY = 1 << 24  # a packed column with more samples than this is kept in a temporary file
 BLOCK = 1 << 16
 
 
@@ -39,6 +42,33 @@ class LazyColumn(ABC):
         return np.asarray(self[:], dtype)
 
 
+class _ArrayOnDisk:
+    """An array in a temporary file, filled from its start. Having no name, it is never left behind."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype, self._length = np.dtype(dtype), 0
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def __setitem__(self, rows: slice, values: NDArray[Any]) -> None:
+        rest = values.astype(self.dtype).tobytes()
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            cause = f"{error.strerror} for a long recording's samples. Set TMPDIR to a folder other than"
+            raise OSError(error.errno, cause, tempfile.gettempdir()) from error
+        self._length = rows.stop
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        # Mapped anew each time, or every page that was ever read would count as the process's memory.
+        offset = rows.start * self.dtype.itemsize
+        return np.array(np.memmap(self._file, self.dtype, "r", offset, rows.stop - rows.start))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (self[0 : self._length],)
+
+
 class PackedColumn(LazyColumn):
     """Stores samples as integers of 16 or 32 bits, which span the range of each short run of them.
 
@@ -49,8 +79,9 @@ class PackedColumn(LazyColumn):
 
     def __init__(self, length: int, bits: int, step: float = 0.0) -> None:
         super().__init__(length, bits)
-        self._codes = np.empty(length, np.uint16 if bits <= 16 else np.uint32)
-        self._missing, self.step = 256**self._codes.itemsize - 1, step
+        dtype = np.dtype("u2" if bits <= 16 else "u4")
+        self._codes = np.empty(length, dtype) if length <= MOST_IN_MEMORY else _ArrayOnDisk(dtype)
+        self._missing, self.step = 256**dtype.itemsize - 1, step
         self._starts = [0]
         self._scales: list[tuple[float, float]] = []  # each run's lowest value and step
 
