@@ -201,6 +201,11 @@ ECG_LAYOUTS = {
     ),
     "a log's clock": (rows(lambda i, e, c, *_: f"{at(i, 250):%T,%f}"[:-3] + f" {c}"), 250, None, COUNTS),
     "rows that end in semicolons": (rows(lambda i, e, *_: f"{i / 250},{e};"), 250, None, ECG),
+    "one of three clocks in the wrong unit": (
+        "epoch (ms),elapsed (s),TIME (01:00),ecg\n"
+        + rows(lambda i, e, *_: f"{1.74e9 + i / 250:.3f},{i / 250},{at(i, 250).isoformat()},{e}"),
+        *(250, None, ECG),
+    ),
     "a slow log": ("time,ecg\n" + rows(lambda i, e, *_: f"{i * 200},{e}"), 5, None, ECG),
     "thousands points in a few cells": (
         "ecg\n" + rows(lambda i, e, c, *_: f"{c + 500 * (i == 15):,}".replace(",", ".")),

@@ -136,7 +136,7 @@ def _unevenness(column: Column) -> float:
 
 
 def find_clock(source: SourceFile, signals: Sequence[Column]) -> tuple[Column, Stamps] | None:
-    """Returns the time column and its values in seconds. Of several, it picks the steadiest."""
+    """Returns the time column and its values in seconds. Of several that agree, it picks the steadiest."""
     found: list[tuple[float, bool, int, Column, float]] = []
     for column in source.columns if source.may_hold_time else ():
         if column in signals or column.holds == "text" or np.iscomplexobj(column.first_rows):
@@ -149,7 +149,10 @@ def find_clock(source: SourceFile, signals: Sequence[Column]) -> tuple[Column, S
             raise InputError(f"{column.name!r} in {source.path} runs backwards. Sort the rows, oldest first.")
         if direction > 0 and (tick := _tick_s(column, signals[0].rate)):
             found.append((_unevenness(column), column.unit not in SECONDS, len(found), column, tick))
-    for *_, column, tick in sorted(found):
+    # A column whose name gives the wrong unit is outvoted by two others.
+    steps = np.array([_rough_step(column.first_rows.astype(float)) * tick for *_, column, tick in found])
+    votes = [-int((np.abs(np.log10(steps / step)) < 1).sum() > len(steps) / 2) for step in steps]
+    for _, (*_, column, tick) in sorted(zip(votes, found, strict=True)):
         source.prepare([*signals, column])
         if len(column.samples) == len(signals[0].samples):
             return column, _seconds(column, tick)

@@ -77,8 +77,8 @@ def split(block: bytes, separator: str) -> Cells:
     else:
         stops = np.flatnonzero(ends | (data == ord(separator)))
         starts, lasts = np.r_[0, stops[:-1] + 1], np.flatnonzero(ends[stops])
-    starts, stops, firsts = (offsets.astype(np.int32) for offsets in (starts, stops, np.r_[0, lasts + 1]))
-    return Cells(starts, stops, firsts, starts[firsts[:-1]])
+    firsts, own_starts = np.r_[0, lasts + 1].astype(np.int32), starts.astype(np.int32)
+    return Cells(own_starts, stops.astype(np.int32), firsts, own_starts[firsts[:-1]])
 
 
 def matched(block: bytes, pattern: re.Pattern[bytes]) -> Cells:

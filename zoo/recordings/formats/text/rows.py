@@ -17,6 +17,7 @@ from .layout import Header, RowShape
 
 LONGEST_FOOTER = 200  # in lines
 BLOCKS_KEPT_SPLIT = 2
+LEAST_COUNT = 20  # a smaller number in the first row is a sample
 _KEY = re.compile(r"[^\W\d][^=:]*[=:]")  # as in "TopValue=" and "BPM: 72"
 
 
@@ -77,7 +78,7 @@ class DataRows:
 
     def _is_plain_row(self, line: str) -> bool:
         """Judges a line that has no digit, or that starts as a comment or a line of the header does."""
-        if self.shape.dialect.labels:  # a printed line of another form
+        if self.shape.dialect.labels:
             mark = values.tidy(line)
             return bool(mark and values.MISSING_MARK.fullmatch(mark)) and not re.fullmatch(r"(.)\1+", mark)
         # Without a time column, bare separators are all that is left of a lost sample.
@@ -97,7 +98,7 @@ class DataRows:
     def _notes(self, text: bytes, split: Cells, lines: Offsets) -> Offsets:
         """Finds those of `lines` that have a word for their time, or a key for their first or last number."""
         data, found, filled = np.frombuffer(text, np.uint8), [lines[:0]], self.shape.filled
-        for position in {min(filled), max(filled), self.time_at}.intersection(filled):
+        for position in (at for at in filled if at in (min(filled), max(filled), self.time_at)):
             starts, stops = cells.trimmed(text, *split.column(lines, position))
             at = np.flatnonzero((data[starts] >= ord("A")) & (starts < stops))
             words, inverse = np.unique(cells.texts(text, starts[at], stops[at]), return_inverse=True)
@@ -109,7 +110,9 @@ class DataRows:
         """Tells whether the first row gives each column's number of samples, as BIOPAC's does."""
         row = dict(enumerate(self.shape.dialect.split_line(line)))
         counts = {at: int(cell) for at, cell in row.items() if cell.isdecimal() and at in self.shape.filled}
-        if not counts or sum(map(values.is_value, row.values())) > len(counts):
+        if max(counts.values(), default=0) < LEAST_COUNT or sum(map(values.is_value, row.values())) > len(
+            counts
+        ):
             return False
         # A count lies far beyond its column's values, or is the same for several columns.
         are_alike = len(counts) > 1 and len(set(counts.values())) == 1
@@ -118,7 +121,7 @@ class DataRows:
             decimal = values.decimal_mark(map(decoded, others)) or "."
             if (2 * np.abs(values.numbers(np.array(others), decimal)) > count).any():
                 return False
-        if self.time_at is not None:
+        if self.time_at in self.shape.filled:
             return self.time_at not in counts
         lines = sum(len(block.splitlines()) for block in self.document.blocks)
         return 0 <= lines - self.header.first_data_line - max(counts.values()) < 10
@@ -127,20 +130,22 @@ class DataRows:
         text = self.document.blocks[block]
         data, starts = np.frombuffer(text, np.uint8), np.r_[split.line_starts, len(text)]
 
-        def line_at(line: int) -> str:
+        def line_at(line: int | np.intp) -> str:
             return decoded(text[starts[line] : starts[line + 1]]).rstrip(" ").strip("\r\n")
 
-        if self.shape.dialect.labels:
+        has_digit = np.logical_or.reduceat(data - np.uint8(48) < 10, starts[:-1])
+        if self.shape.dialect.labels:  # a printed line of another form is another sensor's
             is_row = split.stops[split.firsts[:-1]] > 0
+            unsure = np.flatnonzero(~is_row & ~has_digit)
         else:
             openers = b"#%/`" + bytes(x.encode()[0] for x in self._repeated if x[0] not in '"-0123456789')
-            is_row = np.logical_or.reduceat(data - np.uint8(48) < 10, starts[:-1])
-            is_row &= ~cells.byte_set(openers).take(data[starts[:-1]])
+            is_row = has_digit & ~cells.byte_set(openers).take(data[starts[:-1]])
+            unsure = np.flatnonzero(~is_row)
         judge = cache(self._is_plain_row)
-        for line in np.flatnonzero(~is_row):
-            is_row[line] = judge(line_at(line))
+        is_row[unsure] = [judge(line_at(line)) for line in unsure]
         if data.max() >= ord("A"):
-            is_row[self._notes(text, split, np.flatnonzero(is_row).astype(np.int32))] = False
+            notes = self._notes(text, split, np.flatnonzero(is_row).astype(np.int32))
+            is_row[notes], unsure = False, np.r_[unsure, notes]
         below = 0
         if block == 0:
             skipped = sum(map(len, text.splitlines(keepends=True)[: self.header.first_data_line]))
@@ -149,7 +154,7 @@ class DataRows:
             if is_row.any() and self._is_count(line_at(first := int(is_row.argmax()))):
                 is_row[first] = False
         judge = cache(self._starts_again)
-        restarts = [line for line in below + np.flatnonzero(~is_row[below:]) if judge(line_at(line))]
+        restarts = [line for line in unsure[~is_row[unsure] & (unsure >= below)] if judge(line_at(line))]
         if self.label:
             spans = split.column(np.arange(len(is_row), dtype=np.int32), self.label[0])
             is_row &= np.isin(cells.texts(text, *cells.trimmed(text, *spans)), self.label[1])

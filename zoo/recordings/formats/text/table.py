@@ -154,7 +154,7 @@ def parse(document: Document) -> SourceFile:
         return along_lines
     sample = _sample(document)
     top = [decoded(line) for line in document.blocks[0].splitlines()[: LONGEST_PREAMBLE + 9]]
-    tables = {}
+    tables: dict[str, SourceFile] = {}
     for dialect in printed_dialects(sample) or [find_dialect(sample)]:
         lines = dialect.matching(sample) if dialect.labels else sample
         shape = RowShape(dialect, [dialect.split_line(line) for line in lines])

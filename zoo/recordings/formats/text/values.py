@@ -93,7 +93,7 @@ def _plain_numbers(table: NDArray[np.uint8], mark: int) -> Values | None:
     is_known[0] |= is_negative
     if len(characters) > 15 or not (is_known.all() and is_digit.any(axis=0).all()):
         return None
-    total = np.zeros(len(table), np.int32 if len(characters) < 10 else np.int64)
+    total: NDArray[Any] = np.zeros(len(table), np.int32 if len(characters) < 10 else np.int64)
     marks, places = np.zeros((2, len(table)), np.uint8)
     for digit, counts, is_at_mark in zip(digits * is_digit, is_digit, is_mark, strict=True):
         total *= np.uint8(9) * counts + np.uint8(1)
