@@ -28,7 +28,8 @@ class Tables:
         kind, values = ("int8_t", values.ravel()) if is_int8 else ("float", values.astype(np.float32).ravel())
         if (key := (kind, values.tobytes())) not in self._names:
             name = self._names[key] = f"{role}_{len(self._names)}"
-            lines = textwrap.wrap(", ".join(map(str if is_int8 else literal, values)), 108)
+            numbers = ", ".join(str(value) if is_int8 else literal(value) for value in values.tolist())
+            lines = textwrap.wrap(numbers, 108)
             body = textwrap.indent("\n".join(lines), "  ")
             # The kernels read four int8 weights as one word.
             start = f"{'WORD_ALIGNED ' * is_int8}static const {kind} {name}[{values.size}]"

@@ -123,6 +123,8 @@ def test_every_int8_layer_has_a_scale_for_each_channel_as_cmsis_nn_needs(live_fi
                     # An old TFLite Micro reads only the first scale of a dense layer.
                     assert name == "CONV_2D" or len(set(weights.quantization.scale)) == 1
     assert seen == {"CONV_2D", "FULLY_CONNECTED"}
+    noisy = example_signal("gyro", 64, 200)[0][None, :, :1].astype(np.float32)
+    assert snr_db(np.asarray(model(noisy)), MicroGraph(dense_file).run({"noisy": noisy})["clean"]) >= 20
 
 
 def run_example(report, noisy):
