@@ -107,6 +107,12 @@ def test_a_missing_or_saturated_lead_reaches_the_model_as_a_flat_one(folder, lev
     assert np.isnan(result[:, 1]).all() == np.isnan(level)
 
 
+def test_leads_keep_their_relation_beside_a_gap_in_one(folder):
+    noisy = noisy_leads(2) @ [[1, 0, -1], [0, 1, 1]]
+    noisy[500:600, 0] = np.nan
+    assert np.nanmax(np.abs(dz.denoise(noisy, folder, 500) @ [-1, 1, -1])) < 1e-6
+
+
 def test_memory_beyond_sixteen_leads_and_their_results_does_not_grow_with_length(folder):
     extra = []
     for repeats in (100, 300):

@@ -18,6 +18,7 @@ from .conversion import BLOCK, Block, from_model, to_model, tracks
 from .error_bars import splitting_off_std
 from .fast_hearts import check_qrs_kept, fast_leads
 from .graph import preset_graph
+from .lead_relations import restore_lead_relations
 from .levels import measure_level
 from .pacing import pacing_spikes
 from .streaming import Stream
@@ -176,6 +177,8 @@ def denoise(
                 target[span, GYRO_AXES:] = np.where(np.isfinite(given), given, np.nan)
             if progress:
                 progress(len(block) / len(source) / len(sources))
+        if card.lead_range and any(np.isnan(lead.max()) for lead in target.T):
+            restore_lead_relations(source, target)  # the line across a gap hid them from the model
         for lead, beats in fast.items():
             check_qrs_kept(source[:, lead], target[:, lead], beats, rate, card)
         if card.keeps_mean and not card.is_live:
