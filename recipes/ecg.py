@@ -176,7 +176,7 @@ RECIPES = {
             "sample_rate": LEADS_SAMPLE_RATE,
             "alignment": 2048,
             "contexts_per_window": 12,
-            "description": "Cleans 2 to 16 simultaneous leads together, and keeps their band and their relations.",
+            "description": "Cleans 2 to 16 leads of one heart together, and keeps their relations.",
         },
         seed=1,
         steps=16_000,

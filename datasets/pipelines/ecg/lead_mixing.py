@@ -55,7 +55,7 @@ class LeadMixer(EcgMixer):
     ) -> Array:
         rng, draw = window.rng, window.rng.random()
         on_electrodes = leads.shape[1] == len(TWELVE_LEADS) and window.chance(0.8)
-        # (leads, sources of noise). A source is an electrode, or else a lead's own, in proportion to the lead.
+        # (leads, sources of noise). A source is an electrode, or else a lead's own, to the lead's size.
         sizes = np.sqrt(np.mean(clean.reshape(-1, *clean.shape[-2:])[0] ** 2, axis=1)) ** rng.choice(
             [0, 1, 1]
         )
@@ -83,7 +83,7 @@ class LeadMixer(EcgMixer):
         return (noise * (10 ** (-snr_db / 20) / (np.sqrt(np.mean(noise**2)) + 1e-9))).astype(np.float32)
 
     def _drawn(self, window: Window, count: int, device_rate: float, as_twins: bool) -> Example:
-        """Now and then a lead is flat, on the rail, missing or clipped. What it does not show is not wanted."""
+        """Now and then a lead is flat, on the rail, missing or clipped. What it lacks is not wanted."""
         example, rng = super()._drawn(window, count, device_rate, as_twins), window.rng
         if not window.chance(0.12):
             return example

@@ -15,7 +15,7 @@ def _by_heart(x: Tensor, hearts: Tensor) -> Tensor:
 
 @keras.saving.register_keras_serializable("denoisezoo")
 class MeanOverLeads(layers.Layer):
-    """Averages (batch x leads, steps, channels) over each heart's leads, weighted by a score for each step."""
+    """Averages (batch x leads, steps, channels) over each heart's leads, weighted by each step's score."""
 
     def call(self, values: Tensor, scores: Tensor, leads: Tensor) -> Tensor:
         weights = _by_heart(ops.sigmoid(scores) + 1e-3, leads)

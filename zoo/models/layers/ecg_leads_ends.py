@@ -77,7 +77,7 @@ class LeadsFrontEnd(Float32Layer):
 
 @keras.saving.register_keras_serializable("denoisezoo")
 class LinearEstimates(Float32Layer):
-    """Gives two channels: how far each of two linear estimates across the leads lies from the cleaned lead."""
+    """Gives two channels: how far two linear estimates across the leads lie from the cleaned lead."""
 
     def call(self, leads: Tensor, features: Tensor, scale: Tensor, cleaned: Tensor) -> Tensor:
         noisy, blocks = (algebra.in_blocks(x, leads) for x in (features[..., :1] * scale, cleaned))
@@ -99,9 +99,16 @@ class LeadsBackEnd(Float32Layer):
     """
 
     def call(
-        self, leads: Tensor, features: Tensor, scale: Tensor, upper: Tensor, cleaned: Tensor, estimates: Tensor,
-        output: Tensor, log_std: Tensor,
-    ) -> tuple[Tensor, Tensor]:  # fmt: skip
+        self,
+        leads: Tensor,
+        features: Tensor,
+        scale: Tensor,
+        upper: Tensor,
+        cleaned: Tensor,
+        estimates: Tensor,
+        output: Tensor,
+        log_std: Tensor,
+    ) -> tuple[Tensor, Tensor]:
         correction, first, second, gate = (regroup(part, 1) for part in ops.split(output, 4, axis=-1))
         noisy = features[..., :1] * scale
         change = (
