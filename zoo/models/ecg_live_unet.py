@@ -51,7 +51,7 @@ def ecg_live_unet(
 ) -> LiveModel:
     """(batch, samples, 1) to the same. The three levels have `widths` channels at strides 8, 16 and 32.
 
-    A microcontroller's arena goes on operators, not on activations: one more block would pass 32 KB.
+    TFLite Micro's arena goes on operators more than on activations, so there are few blocks.
     """
     chunk = keras.Input((None, 1))
     front_end = EcgLiveFrontEnd(sample_rate, LOOKAHEAD, keeps_origin=False, name="front_end")

@@ -43,9 +43,7 @@ class LeadMixer(EcgMixer):
     def _alike(self, window: Window, count: int) -> Array:
         """Independent recorded noises of one kind, or each a mix of all three, at unit RMS."""
         kinds = (
-            list(self.noise.stress)
-            if window.chance(0.28)
-            else [("bw", "em", "em", "ma", "ma")[window.rng.integers(5)]]
+            list(self.noise.stress) if window.chance(0.28) else [window.pick(("bw", "em", "em", "ma", "ma"))]
         )
         noises = np.sum([[self.noise.of_kind(window, kind) for _ in range(count)] for kind in kinds], axis=0)
         return standardised(noises) * window.rng.lognormal(0, window.rng.choice([0, 0.6]), (count, 1))

@@ -108,7 +108,7 @@ class EcgMixer:
             )
         else:
             group = self._group(rng, count)
-        heart = group.hearts[rng.integers(len(group.hearts))]
+        heart = window.pick(group.hearts)
         leads = self._leads(window, heart, count)
         spectrum = window.spectrum_of(heart, leads, log_uniform(rng, *group.speeds), rng.choice([0, 3]))
         if spectrum.ndim == 3 and not as_twins:
@@ -168,5 +168,5 @@ class EcgMixer:
         for row in (*range(0, 2 * self.twins, 2), *range(2 * self.twins, windows)):
             as_twins = row < 2 * self.twins
             for field, values in zip(batch, self.example(rng, samples, count, as_twins), strict=True):
-                field[row : row + 1 + as_twins] = values
+                field[row : row + 1 + as_twins] = np.asarray(values)
         return batch.swapaxes(2, 3)

@@ -21,7 +21,7 @@ def random_lead(window: Window, channels: int) -> Array:
     rng = window.rng
     if window.chance(0.45):
         return rng.normal(size=(1, channels)) / np.sqrt(channels)
-    return np.eye(1, channels, rng.integers(channels)) * rng.choice([-1, 1])
+    return np.eye(1, channels, int(rng.integers(channels))) * rng.choice([-1, 1])
 
 
 def hum(window: Window, device_rate: float) -> Array:
@@ -63,7 +63,7 @@ def synthetic(
     window: Window, kinds: Sequence[str] = ("white", "white", "muscle", "motion", "wander")
 ) -> Array:
     rng = window.rng
-    kind = kinds[rng.integers(len(kinds))]
+    kind = window.pick(kinds)
     if kind == "white":
         return (
             rng.standard_normal(window.samples, np.float32)
@@ -92,7 +92,9 @@ def not_an_ecg(window: Window) -> Array:
             rng.uniform([0.2, 0.45], [0.3, 0.6]), (0.09, 0.13), (1, rng.uniform(0.2, 0.6)), strict=True
         )
         return standardised(
-            sum(height * np.exp(-0.5 * ((phase - at) / width) ** 2) for at, width, height in peaks)
+            np.sum(
+                [height * np.exp(-0.5 * ((phase - at) / width) ** 2) for at, width, height in peaks], axis=0
+            )
         )
     centre = log_uniform(rng, 8, 60)
     rhythm = window.filtered(window.band(0.1, 500), np.exp(-(((window.hz - centre) / (0.15 * centre)) ** 2)))
@@ -118,14 +120,14 @@ class RecordedNoise:
     def stress_noise(self, window: Window) -> Array:
         """One kind or all three. Electrode motion is the hard kind, so it comes most often."""
         rng = window.rng
-        kinds = list(self.stress) if window.chance(0.3) else [("bw", "em", "em", "ma")[rng.integers(4)]]
+        kinds = list(self.stress) if window.chance(0.3) else [window.pick(("bw", "em", "em", "ma"))]
         return np.sum([self.of_kind(window, kind) * rng.lognormal(0, 0.3) for kind in kinds], axis=0)
 
     def wrist(self, window: Window, tapping: float) -> Array:
         """Gives (2, samples): a collar-bone lead, and the noise at the wrist meanwhile."""
         rng, others = window.rng, [activity for activity in self.wrists if activity != TAPPING]
-        persons = self.wrists[TAPPING if window.chance(tapping) else others[rng.integers(len(others))]]
-        person, weights = persons[rng.integers(len(persons))], np.diag(rng.choice([-1, 1], 2))
+        persons = self.wrists[TAPPING if window.chance(tapping) else window.pick(others)]
+        person, weights = window.pick(persons), np.diag(rng.choice([-1, 1], 2))
         return window.trace(window.spectrum_of(person, weights, window.speed(1.4), 2))
 
     def assorted(self, window: Window, device_rate: float) -> Array:

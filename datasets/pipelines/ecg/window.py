@@ -1,6 +1,7 @@
 """The grid of times and frequencies on which one training example is drawn."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from ...simulators.random_draws import Rng, log_uniform
 
 Array = NDArray[np.floating]  # time is the last axis
 Spectrum = NDArray[np.complexfloating]
+Option = TypeVar("Option")
 EQUALISER_HZ = (1, 4, 12, 35, 90)
 
 
@@ -43,6 +45,9 @@ class Window:
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+    def pick(self, options: Sequence[Option]) -> Option:
+        return options[int(self.rng.integers(len(options)))]
 
     def speed(self, most: float) -> float:
         """Draws a playback speed between 1 / `most` and `most`."""
