@@ -31,7 +31,7 @@ from .signals import Case
 
 STATED_FIELDS = (
     *("description", "training_data", "licence", "rate_range", "alignment", "above_band", "recipe"),
-    *("keeps_mean", "removes_drift", "contexts_per_window", "keeps_pacing_spikes", "lead_range"),
+    *("keeps_mean", "contexts_per_window", "keeps_pacing_spikes", "lead_range"),
     "context",  # a lower bound, for a receptive field whose far end is too faint to measure
 )
 LEAD_RANGE = (2, 16)  # of an ECG model that takes any number of channels, unless it states its own

@@ -39,7 +39,6 @@ RECIPES = {
             "kind": "gyro",
             "sample_rate": euroc.SAMPLE_RATE,
             "rate_range": (100, 1000),
-            "removes_drift": True,
             "description": (
                 "Calibrates and cleans the gyroscope of EuRoC's sensor, and no other. Takes its x, y and z, "
                 "then the accelerometer's, which come back as they were. Non-commercial use only."

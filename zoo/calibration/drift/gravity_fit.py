@@ -17,7 +17,7 @@ from .wander import BIAS, WANDER, bias_equations
 FIRST_BIAS = 0.05  # rad/s
 FIRST_GAIN = 0.02
 ACCELEROMETER_BIAS, TIGHT_ACCELEROMETER_BIAS, ACCELEROMETER_GAIN = 0.5, 0.1, 0.01  # m/s², and a fraction
-CRUISE, LEVER, VELOCITY = 30, 0.5, 100  # m/s, m and m/s
+CRUISE, LEVER, ANY_VELOCITY = 30, 0.5, 100  # m/s, m and m/s
 # What the equations leave out, in each root of a second: a floor, and a fraction of the rate or acceleration.
 TILT_NOISE, TILT_NOISE_PER_RATE, VELOCITY_NOISE, VELOCITY_NOISE_PER_SHAKING = 1e-4, 2e-4, 0.003, 0.01
 FIRST_SLACK = 0.05  # more tilt noise while the fit is far from its answer. Each step leaves a fifth of it
@@ -74,7 +74,7 @@ class GravityFit:
                     (gravity.whitened(travel, increments.rotation, min(self._correlation, 0)), travel_std),
                     *bias_equations(self.blocks, rests, self._wander, STATE_SIZE, CONSTANTS),
                 ],
-                np.repeat([self._bias_std, 100 * GRAVITY, VELOCITY], 3),
+                np.repeat([self._bias_std, 100 * GRAVITY, ANY_VELOCITY], 3),
                 np.r_[self._used_gain_stds, np.repeat(others, [3, 9, 3, 3])],
             )
             # The first step only finds gravity, without which the gyroscope's errors have no effect.
@@ -118,9 +118,7 @@ class GravityFit:
         now, later = travel[:-1], (rotation[:-1] @ travel[1:, :, None])[..., 0]
         weighted = now / std[:-1, None] ** 2
         correlation = (weighted * later).sum() / ((weighted * now).sum() + 1e-30)
-        self._correlation = correlation = float(
-            np.clip(correlation, -LARGEST_CORRELATION, LARGEST_CORRELATION)
-        )
+        self._correlation = correlation = min(max(correlation, -LARGEST_CORRELATION), LARGEST_CORRELATION)
         # Travel that goes on is not whitened, which would weight the fast motions, but counts for less.
         variance = np.square(later - min(correlation, 0) * now).mean(axis=1)
         is_whole = self.is_whole[:-1] & self.is_whole[1:]

@@ -47,10 +47,8 @@ def _windows(x: NDArray[Any]) -> NDArray[Any]:
 
 def _variation(slices: NDArray[np.float32], means: Array) -> tuple[Array, Array]:
     """Returns the means' standard deviation in each window, and each mean's variance from white noise."""
-    noise = sum(np.square(np.diff(slices[..., axis])).mean(axis=1) for axis in range(3)) / (
-        6 * slices.shape[1]
-    )
-    return np.sqrt(_windows(means).var(axis=2, ddof=1).mean(axis=1)), np.asarray(noise)
+    steps = np.mean([np.square(np.diff(slices[..., axis])).mean(axis=1) for axis in range(3)], axis=0)
+    return np.sqrt(_windows(means).var(axis=2, ddof=1).mean(axis=1)), steps / (2 * slices.shape[1])
 
 
 def _explained_std(noise: Array) -> Array:
@@ -79,9 +77,8 @@ def steady_spans(blocks: Blocks) -> Iterator[Steady]:
     # A hand that holds still moves more than a sensor that lies still.
     is_steady &= std <= 3 * max(np.quantile(std[is_steady], 0.1), SMALLEST_STD)
     for (run,) in ndimage.find_objects(ndimage.label(is_steady)[0]):
-        rows = np.arange(
-            run.start + 1, run.stop + WINDOW_SLICES - 2
-        )  # the ends may hold the start of a motion
+        # Less a slice at each end, which may hold the start of a motion.
+        rows = np.arange(run.start + 1, run.stop + WINDOW_SLICES - 2)
         for piece in np.array_split(rows, np.ceil(len(rows) * slice_s / max(LONGEST_PIECE_S, 20 * slice_s))):
             rates, accelerometer = means[piece, :3], means[piece, 3:]
             if not (blocks.has_accelerometer and _tilts(accelerometer, slice_s)):
