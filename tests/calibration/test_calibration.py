@@ -245,7 +245,8 @@ def test_the_command_calibrates_a_lone_gyroscope_and_inherits_nothing(plain, cli
     assert np.abs(error.mean(axis=0)).max() < 3e-4 and error.std() < 0.004
     another_day = np.r_[np.random.default_rng(0).normal(BIAS, 0.003, (2000, 3)), other.imu[:, :3]] + 0.01
     assert np.abs((dz.denoise(another_day, folder, 200)[2000:] - other.rate).mean(axis=0)).max() < 4e-4
-    assert "may leave drift in" in cli("denoise", log, "--preset", folder, "-o", tmp_path / "out.csv").out
+    result = cli("denoise", log, "--preset", folder, "--unit", "rad/s", "-o", tmp_path / "out.csv")
+    assert "may leave drift in" in result.out + result.err
     assert "attitude_deg" in cli("evaluate", folder, *files).out
     assert "needs an accelerometer" in cli("evaluate", "gyro_euroc", *files).err
 

@@ -15,6 +15,7 @@ import denoisezoo as dz
 from denoisezoo.calibration.drift import removal
 from denoisezoo.calibration.drift.smoother import Equations, solve
 from denoisezoo.calibration.kinematics import integrate
+from denoisezoo.datasets.example_signals import example_signal
 
 HZ = 100
 BIAS = np.array([0.008, -0.005, 0.006])
@@ -143,6 +144,13 @@ def test_a_drone_that_accelerates_by_tilting_keeps_its_gains():
 )
 def test_an_accelerometer_that_disagrees_is_set_aside(spoil):
     assert_untouched(spoil(sensed(waves(60, 1))), "set aside")
+
+
+def test_a_short_recording_whose_accelerometer_misses_the_tilts_gets_no_false_bias():
+    gyro = example_signal("gyro", 5001, 200, seed=7001)[0]
+    assert_untouched(
+        np.c_[gyro, np.random.default_rng(0).normal([9.2, 0, -3.3], 0.3, gyro.shape)], "No drift", 200
+    )
 
 
 def test_degrees_passed_as_radians_are_named():

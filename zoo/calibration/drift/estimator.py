@@ -83,7 +83,8 @@ def _axes(fit: GravityFit) -> tuple[Array, Array, Array]:
         is_small = sizes < max(LARGEST_BARELY_SEEN_BIAS, np.linalg.norm(sizes[is_tilted]))
         is_known = (is_known | (sizes > 3 * stds)) & (is_tilted | is_small)
     else:
-        is_known &= is_tilted
+        # Motion that follows the tilt makes the fit too sure of itself, and more so the faster it is.
+        is_known &= is_tilted & (stds * fit.stray_speed / CALM_SPEED < 2 * LARGEST_STD)
     return axes[is_known], stds[is_known], axes[~is_known]
 
 
