@@ -49,7 +49,7 @@ class Blocks:
 
     def lost_s(self, columns: slice) -> Array:
         """Returns each block's time in which any of the columns is missing or saturated."""
-        is_lost = (self.is_missing[:, columns] | self.is_saturated[:, columns]).any(axis=1)
+        is_lost = (self.is_missing[:, columns] | self.is_saturated[:, columns]).max(axis=1)
         return grouped(is_lost, self.size).sum(axis=1) / self.sample_rate
 
     def index(self, time_s: float) -> int:

@@ -65,7 +65,8 @@ def steady_spans(blocks: Blocks) -> Iterator[Steady]:
     means = slices.mean(axis=1, dtype=np.float64)
     std, noise = _variation(slices[..., :3], means[:, :3])
     is_steady = std < np.clip(_explained_std(noise), LARGEST_STD, LARGEST_NOISY_STD)
-    is_steady &= ~_windows(grouped(blocks.is_missing[:, :3].any(axis=1), size).any(axis=1)).any(axis=1)
+    is_missing = grouped(blocks.is_missing[:, :3], size).max(axis=(1, 2))
+    is_steady &= ~_windows(is_missing).any(axis=1)
     if blocks.has_accelerometer:
         shaking, its_noise = _variation(slices[..., 3:], means[:, 3:])
         is_steady &= shaking < np.clip(_explained_std(its_noise), LARGEST_SHAKING, LARGEST_NOISY_SHAKING)

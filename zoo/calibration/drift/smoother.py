@@ -62,11 +62,11 @@ def solve(weighted: Sequence[tuple[Equations, Array]], state_stds: Array, consta
     sides[:-1, :, : count + 1] += products[:, :size]
     sides[1:, :, : count + 1] += products[:, size:]
     sides[..., count + 1 :] = np.eye(size) / (steps + 1)
-    sides = sides.reshape((steps + 1) * size, -1)
-    solved = linalg.solveh_banded(band.reshape(2 * size, -1), sides, lower=True)
+    columns = sides.reshape((steps + 1) * size, -1)
+    solved = linalg.solveh_banded(band.reshape(2 * size, -1), columns, lower=True)
 
     # The Schur complement gives the constants.
-    inner, others = sides.T @ solved, others.reshape(-1, count + 1)
+    inner, others = columns.T @ solved, others.reshape(-1, count + 1)
     reduced = others.T @ others - inner[: count + 1, : count + 1]
     covariance = np.linalg.inv(reduced[:count, :count] + np.diag(constant_stds**-2.0))
     constants = covariance @ reduced[:count, count]
