@@ -1,5 +1,6 @@
 """The `denoise` command."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -95,7 +96,13 @@ def denoise(
     if planned.is_batch:
         from .batch import clean_files
 
+        for error in planned.unreadable:
+            print(f"Error: {error}", file=sys.stderr)
         clean_files(planned.jobs, settings, Path(output).expanduser(), overwrite, workers or usable_cores())
+        if planned.unreadable:
+            raise InputError(
+                f"Folders that could not be read: {len(planned.unreadable)}. The rest is written."
+            )
         return
     [job] = planned.jobs
     for path in job.outputs.values():

@@ -28,6 +28,7 @@ class Plan:
     jobs: list[Job]
     is_batch: bool  # a folder or several files were given, rather than one file
     other_files: int  # in the folders, which are not recordings
+    unreadable: list[InputError]  # one for each subfolder that cannot be listed
 
 
 def _refuse_clashes(jobs: list[Job]) -> None:
@@ -69,11 +70,11 @@ def _place(option: str, given: str, source: Path, name: Path, is_batch: bool) ->
 def plan(inputs: Sequence[Path], outputs: dict[str, str]) -> Plan:
     """Finds the recordings, and where the outputs of each go. A folder's tree is kept."""
     skipped = [Path(given).expanduser().resolve() for option, given in outputs.items() if option != PLOT]
-    others = 0
+    others, unreadable = 0, list[InputError]()
     sources: dict[Path, tuple[Path, Path]] = {}  # by real path: as given, and its place under an output
     for path in inputs:
         if path.is_dir():
-            found, count = recordings_in(path, skipped)
+            found, count = recordings_in(path, skipped, unreadable.append)
             sources |= {file.resolve(): (file, file.relative_to(path)) for file in found}
             others += count
         else:
@@ -88,4 +89,4 @@ def plan(inputs: Sequence[Path], outputs: dict[str, str]) -> Plan:
         for source, name in sources.values()
     ]
     _refuse_clashes(jobs)
-    return Plan(jobs, is_batch, others)
+    return Plan(jobs, is_batch, others, unreadable)

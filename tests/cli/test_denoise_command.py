@@ -1,6 +1,7 @@
 """`denoise` and `inspect`, and cleaning a recording from Python."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,6 +12,7 @@ import wfdb
 
 import denoisezoo as dz
 from denoisezoo.recordings import recording as recording_module
+from denoisezoo.recordings.folders import recordings_in
 from denoisezoo.recordings.reading import card_for, load_source, recording_from
 
 TIME = np.arange(2500) / 250
@@ -107,6 +109,25 @@ def test_one_bad_file_in_a_folder_neither_stops_the_rest_nor_hides(cli, tmp_path
     assert result.code == 1 and "bad.csv does not say which columns" in result.err and "1 of 4" in result.err
     written = sorted(p.relative_to(tmp_path / "out").as_posix() for p in (tmp_path / "out").rglob("[!.]*.*"))
     assert written == ["a.csv", "b.dat", "b.hea", "day 2/a.csv"]
+
+
+def test_an_unreadable_subfolder_neither_stops_the_rest_nor_hides(cli, tmp_path, monkeypatch):
+    table(tmp_path / "in/a.csv")
+    locked, scandir = table(tmp_path / "in/locked/b.csv").parent, os.scandir
+
+    def denying(path="."):  # no mode keeps root out
+        if str(path) == str(locked):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", denying)
+    cause = f"{locked} cannot be read (Permission denied)"
+    for folder in (tmp_path / "in", locked):
+        result = cli("denoise", folder, "-o", tmp_path / "out")
+        assert result.code == 1 and cause in result.err and (tmp_path / "out/a.csv").exists()
+    with pytest.raises(dz.InputError, match="locked cannot be read"):
+        recordings_in(tmp_path / "in", [])
+    assert recordings_in(tmp_path / "in", [locked]) == ([tmp_path / "in/a.csv"], 0)
 
 
 def test_a_name_or_birth_date_reaches_no_plot_log_or_other_format(cli, tmp_path):
