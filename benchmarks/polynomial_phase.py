@@ -31,7 +31,12 @@ from denoisezoo.scoring import snr_db
 from denoisezoo.system.atomic import staged
 
 PRESET, LIKELIEST, BOUND = "semantic_pps", "maximum likelihood", "Cramér-Rao bound"
-PAPER_F1 = (0.9762, 0.9852, 0.9851, 0.9895, 0.9908, 0.9926, 0.9934, 0.9940, 0.9945, 0.9951)
+PAPER_TABLE_1 = {
+    "IoU": (0.9555, 0.9716, 0.9720, 0.9799, 0.9816, 0.9850, 0.9857, 0.9871, 0.9876, 0.9890),
+    "precision": (0.9794, 0.9897, 0.9897, 0.9941, 0.9952, 0.9965, 0.9962, 0.9969, 0.9969, 0.9969),
+    "recall": (0.9733, 0.9808, 0.9807, 0.9850, 0.9864, 0.9887, 0.9907, 0.9912, 0.9921, 0.9933),
+    "F1": (0.9762, 0.9852, 0.9851, 0.9895, 0.9908, 0.9926, 0.9934, 0.9940, 0.9945, 0.9951),
+}
 THRESHOLDS = (0.2, 0.5, 0.8, 0.95)
 SNRS = np.array(SNRS_DB)
 AVERAGED = SNRS >= -6
@@ -86,7 +91,7 @@ def table1(study: Study) -> Outcome:
         f"F1, `{PRESET}` at 0.5": scoring.region_scores(signals, scoring.preset_region(PRESET, signals))[
             "F1"
         ],
-        "F1, the paper's": PAPER_F1,
+        **{f"{measure}, the paper's": row for measure, row in PAPER_TABLE_1.items()},
         f"F1, {LIKELIEST}": likeliest["F1"],
         f"IoU, {LIKELIEST}": likeliest["IoU"],
     }
