@@ -1,187 +1,132 @@
-"""Times every preset through every interface, and rewrites the figures in docs/benchmarks.md.
+"""Times the presets, functions and interfaces beside peers, and rewrites the figures in docs/benchmarks.md.
 
-python benchmarks/speed.py [--part bars|table] [--presets ecg,gyro] [--limit SECONDS]
+python benchmarks/speed.py [--part limits|table]
 """
 
 import argparse
 import os
-import subprocess
-import sys
+import re
+import resource
 import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import speed_interfaces as ways
 from pages import markdown_table, rewrite
-from speed_interfaces import (
-    DENOISE,
-    INTERFACES,
-    PEERS,
-    Cleaner,
-    Setting,
-    exported,
-    peak_mb,
-    signal,
-    write_files,
-)
+from speed_interfaces import Array, Case, Work
 
-import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
 from denoisezoo.runtime.graph import preset_graph
+from denoisezoo.runtime.offline import usable_cores
 
 PAGE = "benchmarks.md"
-HOUR, DAY = 3600, 86_400
-INPUTS = ("10 s", "1 hour", "24 hours", "1,000 × 10 s")
+HOUR = 3600
+LIMIT_LENGTHS_S = {"10 s": 10, "10 minutes": 600}
+TABLE_LENGTHS_S = {"17 s": 17, "7 minutes": 420}  # no window or block size was chosen on these
+TURN_S = 0.05  # quick work is repeated for this long in each turn
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float  # of processor time
-    peak_mb: float | None  # None: the time is projected from a shorter input
+def cpu_time() -> float:
+    """Gives the CPU seconds of this process and of its children that have ended."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def _climb(measure: Callable[[int], Cost], sizes: list[int], limit_s: float) -> dict[int, Cost]:
-    """Measures ever larger sizes, and extends a line from the last once the next would pass the limit."""
-    first = last = sizes[0]
-    costs = {first: measure(first)}
-    for size in sizes[1:]:
-        growth_s = max(costs[last].seconds - costs[first].seconds, 0) * (size - first) / max(last - first, 1)
-        if growth_s > limit_s:
-            costs[size] = Cost(costs[first].seconds + growth_s, None)
-        else:
-            costs[size], last = measure(size), size
-    return costs
+def _least_seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:
+    times = [timeit.timeit(work, timer=clock, number=1)]
+    while sum(times) < TURN_S:
+        times.append(timeit.timeit(work, timer=clock, number=1))
+    return min(times)
 
 
-def _row(make: Callable[[Setting], Cleaner], setting: Setting, limit_s: float) -> list[Cost]:
-    """The costs of `INPUTS`."""
-    clean = make(setting)
-    clean(10, 1)  # warms up
-
-    @cache
-    def measure(seconds: int, count: int) -> Cost:
-        runs = [clean(seconds, count)]
-        # A first run at a new length also allocates, which must not be projected.
-        runs += [clean(seconds, count) for _ in range((runs[0][0] < 0.2) + (runs[0][0] < 2))]
-        return Cost(*min(runs))
-
-    long = _climb(lambda seconds: measure(seconds, 1), [10, 60, 600, HOUR, 5 * HOUR, DAY], limit_s)
-    many = _climb(lambda count: measure(10, count), [1, 4, 20, 150, 1000], limit_s)
-    return [long[10], long[HOUR], long[DAY], many[1000]]
+def in_turns(
+    works: tuple[Work, Work], noisy: Array, turns: int, clock: Callable[[], float] = cpu_time
+) -> Array:
+    """Gives the two works' seconds as (turns, 2). They alternate, so that a slow spell hits both."""
+    return np.array([[_least_seconds(partial(work, noisy), clock) for work in works] for _ in range(turns)])
 
 
-def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+def _milliseconds(seconds: float) -> str:
+    return f"{float(f'{1000 * seconds:.3g}'):,g}"
+
+
+def _limit_row(label: str, turns: Array, limit: float | None = None) -> list[str]:
+    times = turns[np.argsort(turns[:, 0] / turns[:, 1])[len(turns) // 2]]  # the turn of the median ratio
+    ratio = times[0] / times[1]
+    verdict = "" if limit is None else f"{limit:g}, {'met' if ratio <= limit else '**missed**'}"
+    return [label, *map(_milliseconds, times), f"{ratio:.3g}", verdict]
+
+
+def limit_rows() -> Iterator[list[str]]:
+    lead, leads = ways.example("ecg"), ways.twelve_leads()
+    works = ways.denoise("ecg", lead.rate, threads=2), ways.peer("ecg", lead.rate)[1]
+    turns = in_turns(works, lead.samples(HOUR), 7, time.perf_counter)
+    yield _limit_row("`ecg` on two threads against `ecg_clean`, an hour in wall time", turns, 12)
+    works = ways.denoise("ecg", lead.rate, return_std=True), ways.denoise("ecg", lead.rate)
+    for length, seconds in LIMIT_LENGTHS_S.items():
+        turns = in_turns(works, lead.samples(seconds), 7)
+        yield _limit_row(f"`ecg` with `return_std` against without, {length}", turns, 1.15)
+    works = ways.denoise("ecg_leads", leads.rate), ways.denoise("ecg", leads.rate)
+    for length, seconds in LIMIT_LENGTHS_S.items():
+        turns = in_turns(works, leads.samples(seconds), 3)
+        yield _limit_row(f"`ecg_leads` against `ecg` on twelve leads, {length}", turns, 1.5)
+    works = preset_graph(find_preset("adversarial_ecgid")), preset_graph(find_preset("ecg"))
+    turns = in_turns(works, lead.samples(60)[:7500, None].astype(np.float32), 3)
+    yield _limit_row("the network of `adversarial_ecgid` against that of `ecg`, 7,500 samples", turns)
+
+
+def table_row(case: Case) -> list[str]:
+    cells = [case.label, f"{case.source.label}, {case.source.rate} Hz", case.peer_label]
+    for seconds in TABLE_LENGTHS_S.values():
+        own_s, peer_s = in_turns((case.work, case.peer), case.source.samples(seconds), 2).min(axis=0)
+        cells += [_milliseconds(own_s), f"{float(f'{own_s / peer_s:.2g}'):,g}"]
+    return cells
+
+
+def measured_on() -> str:
+    """Names the processor, with the family that tells its generation."""
+    facts = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.M))
+    family = f" (family {facts['cpu family']})" if "cpu family" in facts else ""
+    return f"Hardware: {facts.get('model name', os.uname().machine)}{family}, {usable_cores()} cores."
+
+
+def write_limits() -> None:
+    table = markdown_table(["", "ms", "against, ms", "ratio", "at most"], limit_rows(), text_columns=1)
+    rewrite(PAGE, "limits", f"{table}\n\n{measured_on()}")
+
+
+def write_table(folder: Path) -> None:
+    cases = chain(ways.preset_cases(), ways.interface_cases(folder), ways.function_cases())
+    figures = [heading for length in TABLE_LENGTHS_S for heading in (f"{length}, ms", "× peer")]
+    table = markdown_table(["", "input", "peer", *figures], map(table_row, cases), text_columns=3)
+    rewrite(PAGE, "speed", f"{table}\n\n{measured_on()}")
+
+
+def in_fresh_process(function: Callable[..., None], *arguments: Any) -> None:
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        return fresh.submit(function, *arguments).result()
-
-
-def _cells(costs: list[Cost], filters: list[Cost]) -> list[str]:
-    ratios = [float(f"{cost.seconds / peer.seconds:.2g}") for cost, peer in zip(costs, filters, strict=True)]
-    marked = ["~" * (c.peak_mb is None) + f"{ratio:,g}" for c, ratio in zip(costs, ratios, strict=True)]
-    longest, peak = [(label, c.peak_mb) for label, c in zip(INPUTS[:3], costs, strict=False) if c.peak_mb][-1]
-    return [*marked, f"{peak:,.0f} ({longest})"]
-
-
-def table_rows(names: list[str], folder: Path, limit_s: float) -> Iterator[list[str]]:
-    filters: dict[tuple[str, int], list[Cost]] = {}
-    for name in sorted(names, key=lambda name: (find_preset(name).card.kind, name.startswith("adversarial"))):
-        card, setting = find_preset(name).card, Setting(name, folder)
-        if (key := (card.kind, setting.columns)) not in filters:
-            base = filters[key] = in_fresh_process(_row, PEERS["sosfiltfilt"], setting, np.inf)
-            shape = f"{setting.rate} Hz × {setting.columns}"
-            yield ["`sosfiltfilt`", shape, *(f"{c.seconds:.2g} s" for c in base), _cells(base, base)[-1]]
-            if card.kind == "ecg":
-                costs = in_fresh_process(_row, PEERS["ecg_clean"], setting, np.inf)
-                yield ["NeuroKit2", "`ecg_clean`", *_cells(costs, base)]
-        in_fresh_process(exported, setting)
-        for label, (make, needs_live) in INTERFACES.items():
-            if card.is_live or not needs_live:
-                yield [
-                    f"`{name}`",
-                    label,
-                    *_cells(in_fresh_process(_row, make, setting, limit_s), filters[key]),
-                ]
-
-
-def _wall_s(work: Callable[[], object], repeats: int) -> float:
-    return min(timeit.repeat(work, number=1, repeat=repeats))
-
-
-def _extra_memory_mb(lead: Callable[[], NDArray[Any]]) -> float:
-    noisy = lead()
-    before = peak_mb()
-    dz.denoise(noisy, "ecg", 360, threads=2)
-    return peak_mb() - before - noisy.nbytes / 1e6
-
-
-def _batch_s(files: Path, cores: int) -> float:
-    chosen = sorted(os.sched_getaffinity(0))[:cores]
-    command = [sys.executable, "-c", DENOISE, "denoise", str(files), "-o", f"{files}_clean", "--overwrite"]
-    started = time.perf_counter()
-    subprocess.run(
-        command, check=True, capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, chosen)
-    )
-    return time.perf_counter() - started
-
-
-def bar_rows(folder: Path) -> Iterator[list[str]]:
-    """Wall time, so these need two idle cores."""
-    import neurokit2
-
-    setting = Setting("ecg", folder)
-    hour = signal(setting, HOUR)
-    peer_s = _wall_s(partial(neurokit2.ecg_clean, hour, setting.rate), 7)
-    for threads, label in ((2, "two threads"), (1, "one thread")):
-        own_s = _wall_s(partial(dz.denoise, hour, "ecg", setting.rate, threads=threads), 7)
-        yield [
-            f"an hour on {label}, relative to `ecg_clean`'s {1000 * peer_s:.0f} ms",
-            f"{own_s / peer_s:.1f}",
-        ]
-    for samples in (7500, 75_000):
-        window = hour[:samples, None].astype(np.float32)
-        own_s, paper_s = (
-            _wall_s(partial(preset_graph(find_preset(name)), window), 5)
-            for name in ("ecg", "adversarial_ecgid")
-        )
-        yield [
-            f"speed-up over the paper's network ({samples:,} samples, LiteRT)",
-            f"{paper_s / own_s:.1f}",
-        ]
-    files = write_files(setting, 10, 1000, ".csv")
-    one_s, two_s = (min(_batch_s(files, cores) for _ in range(2)) for cores in (1, 2))
-    yield [
-        f"speed-up from a second core (1,000 CSV files, {one_s:.1f} s on one)",
-        f"{one_s / two_s:.2f}",
-    ]
-    extra_mb = in_fresh_process(_extra_memory_mb, partial(signal, setting, DAY))
-    yield ["memory over 24 hours on two threads, beyond input and output", f"{extra_mb:.0f} MB"]
+        fresh.submit(function, *arguments).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=["bars", "table"], help="only this part")
-    parser.add_argument("--presets", help="only these in the table, and leave the page as it is")
-    parser.add_argument("--limit", type=float, default=3, help="seconds past which a time is projected")
-    options = parser.parse_args()
-    # Idle threads spin, which would count as processor time.
+    parser.add_argument("--part", choices=["limits", "table"], help="only this part")
+    part = parser.parse_args().part
+    # Idle threads spin, which would count as CPU time. Only a fresh process heeds these.
     os.environ.update(OPENBLAS_NUM_THREADS="1", TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
-    names = options.presets.split(",") if options.presets else list(dz.presets())
-    with tempfile.TemporaryDirectory() as folder:
-        if options.part != "table":
-            rewrite(PAGE, "bars", markdown_table(["`ecg`", ""], bar_rows(Path(folder)), text_columns=1))
-        if options.part != "bars":
-            rows = table_rows(names, Path(folder), options.limit)
-            table = markdown_table(["", "through", *INPUTS, "peak MB"], rows, text_columns=2)
-            if not options.presets:
-                rewrite(PAGE, "speed", table)
+    if part != "table":
+        in_fresh_process(write_limits)
+    if part != "limits":
+        with tempfile.TemporaryDirectory() as folder:
+            in_fresh_process(ways.export_files, Path(folder))
+            in_fresh_process(write_table, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,195 +1,202 @@
-"""The ways to clean a signal that speed.py times. Each runs on one thread, in a process of its own."""
+"""What speed.py times: each way to clean a signal, the peer that it is set against, and their inputs."""
 
-import os
 import re
-import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
-from denoisezoo.datasets.example_signals import example_signal
-from denoisezoo.runtime.conversion import tracks
-from denoisezoo.runtime.graph import INPUT, OUTPUT
+from denoisezoo.datasets.example_signals import example_leads, example_signal
+from denoisezoo.runtime.conversion import Block, tracks
+from denoisezoo.runtime.graph import INPUT, OUTPUT, Graph
 from denoisezoo.runtime.offline import windowed_track
-from denoisezoo.runtime.stateful import Runnable, run_whole
+
+Array = NDArray[Any]
+Work = Callable[[Array], object]
 
 RATES = {"ecg": 360, "gyro": 200, "chirp": 128}
+LEADS_RATE, CHUNK_S, SEED = 500, 0.05, 200_000
+PULSE_SAMPLES, SAMPLES_BETWEEN_PULSES = 1500, 10_000
 DENOISE = "from denoisezoo.cli.main import main; main()"
-# Seconds in a recording, and recordings, to processor seconds and the process's peak MB so far.
-Cleaner = Callable[[float, int], tuple[float, float]]
+FILTER_A_FILE = (
+    "import sys, numpy as np; from scipy.signal import butter, sosfiltfilt; "
+    f"sections = butter(4, [0.5, 40], 'bandpass', fs={RATES['ecg']}, output='sos'); "
+    "np.save(sys.argv[2], sosfiltfilt(sections, np.load(sys.argv[1]), axis=0))"
+)
 
 
-@dataclass(frozen=True)
-class Setting:
-    preset: str
-    folder: Path
+class Source(NamedTuple):
+    """A kind of input. `samples` simulates so many seconds of it."""
 
-    @cached_property
-    def card(self) -> dz.Card:
-        return find_preset(self.preset).card
-
-    @property
-    def rate(self) -> int:
-        return RATES[self.card.kind]
-
-    @property
-    def columns(self) -> int:
-        return max(self.card.channels, 3) if self.card.kind == "gyro" else 1
-
-    def path(self, suffix: str) -> Path:
-        return self.folder / f"{self.preset}{suffix}"
+    label: str
+    rate: int
+    samples: Callable[[float], Array]
 
 
-def signal(setting: Setting, seconds: float) -> NDArray[Any]:
-    minute = example_signal(setting.card.kind, 60 * setting.rate, setting.rate, seed=200_000)[0]
-    if setting.columns > 3:
-        minute = np.c_[minute, np.random.default_rng(0).normal([0, 0, 9.8], 0.3, minute.shape)]
-    return np.resize(minute, (round(seconds * setting.rate), *minute.shape[1:]))
+class Case(NamedTuple):
+    label: str
+    source: Source
+    work: Work
+    peer_label: str
+    peer: Work
 
 
 def peak_mb() -> float:
-    """From Linux's own record, since `ru_maxrss` starts at the parent's size."""
+    """Reads this process's peak memory from Linux, since `ru_maxrss` starts at the parent's size."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1e3
 
 
-def _timed(setting: Setting, clean: Callable[[NDArray[Any]], object]) -> Cleaner:
-    def cleaner(seconds: float, count: int) -> tuple[float, float]:
-        noisy, started = signal(setting, seconds), time.process_time()
-        for _ in range(count):
-            clean(noisy)
-        return time.process_time() - started, peak_mb()
-
-    return cleaner
+def _repeated(label: str, rate: int, part: Array) -> Source:
+    return Source(label, rate, lambda seconds: np.resize(part, (round(seconds * rate), *part.shape[1:])))
 
 
-def sosfiltfilt(setting: Setting) -> Cleaner:
-    from scipy import signal as filters
-
-    sections = filters.butter(4, [0.5, 40], "bandpass", fs=setting.rate, output="sos")
-    return _timed(setting, partial(filters.sosfiltfilt, sections, axis=0))
+def example(kind: str) -> Source:
+    rate, label = RATES[kind], {"ecg": "1 lead", "gyro": "3 axes", "chirp": "I and Q"}[kind]
+    return _repeated(label, rate, example_signal(kind, 60 * rate, rate, SEED)[0])
 
 
-def ecg_clean(setting: Setting) -> Cleaner:
+def twelve_leads() -> Source:
+    return _repeated("12 leads", LEADS_RATE, example_leads(12, 20 * LEADS_RATE, LEADS_RATE, SEED)[0])
+
+
+def _imu(seconds: float) -> Array:
+    """Simulates a biased gyroscope that rests for 3 s and then turns every way, and its accelerometer."""
+    rng, time_s = np.random.default_rng(SEED), np.arange(round(seconds * RATES["gyro"])) / RATES["gyro"]
+    turning = np.sin((time_s[:, None, None] - 3).clip(0) * rng.uniform(0.3, 4, (3, 5))).sum(axis=2) / 2
+    gravity = dz.calibration.integrate(turning, RATES["gyro"]).inv().apply([0, 0, 9.81])
+    return np.c_[turning + np.array([0.02, -0.01, 0.005]), gravity] + rng.normal(0, 0.003, (len(time_s), 6))
+
+
+def _pulses(seconds: float) -> Array:
+    """Simulates linear sweeps, at regular intervals, in white noise of their own power."""
+    rng, samples = np.random.default_rng(SEED), round(seconds * RATES["chirp"])
+    sweep = np.exp(2j * np.pi * np.cumsum(np.linspace(0.1, 0.35, PULSE_SAMPLES)))
+    train = np.resize(np.pad(sweep, (300, SAMPLES_BETWEEN_PULSES - PULSE_SAMPLES - 300)), samples)
+    return train + rng.normal(0, np.sqrt(0.5), 2 * samples).view(complex)
+
+
+IMU, PULSES = Source("6 axes", RATES["gyro"], _imu), Source("I and Q", RATES["chirp"], _pulses)
+
+
+def _band_pass(rate: int) -> Array:
+    from scipy.signal import butter
+
+    return butter(4, [0.5, 40], "bandpass", fs=rate, output="sos")
+
+
+def peer(kind: str, rate: int) -> tuple[str, Work]:
+    """Gives the name and the function of the usual way to clean this kind of signal."""
     import neurokit2
+    from scipy.signal import sosfiltfilt
 
-    return _timed(setting, partial(neurokit2.ecg_clean, sampling_rate=setting.rate))
+    from denoisezoo.classical.thresholding import garrote
+
+    def ecg_clean(leads: Array) -> list[Array]:
+        return [neurokit2.ecg_clean(lead, rate) for lead in leads.reshape(len(leads), -1).T]
+
+    peers: dict[str, tuple[str, Work]] = {
+        "ecg": ("`ecg_clean`", ecg_clean),
+        "gyro": ("`sosfiltfilt`", partial(sosfiltfilt, _band_pass(rate), axis=0)),
+        "chirp": ("garrote", garrote),
+    }
+    return peers[kind]
 
 
-def python(setting: Setting) -> Cleaner:
-    return _timed(setting, partial(dz.denoise, preset=setting.preset, sample_rate=setting.rate, threads=1))
+def denoise(preset: str, rate: int, threads: int = 1, **options: Any) -> Work:
+    return partial(dz.denoise, preset=preset, sample_rate=rate, threads=threads, **options)
 
 
-def stream(setting: Setting) -> Cleaner:
-    def clean(noisy: NDArray[Any]) -> None:
-        live = dz.stream(setting.preset, setting.rate)
-        for start in range(0, len(noisy), setting.rate):
-            live.push(noisy[start : start + setting.rate])
+def preset_cases() -> Iterator[Case]:
+    for name in sorted(cards := dz.presets(), key=lambda name: (name.startswith("adversarial"), name)):
+        card = cards[name]
+        source = twelve_leads() if card.lead_range else IMU if card.has_accelerometer else example(card.kind)
+        usual = peer(card.kind, source.rate)
+        yield Case(f"`{name}`", source, denoise(name, source.rate), *usual)
+        if card.has_std:
+            yield Case(f"`{name}`, `return_std`", source, denoise(name, source.rate, return_std=True), *usual)
+
+
+def function_cases() -> Iterator[Case]:
+    import vqf
+    from scipy.signal import stft
+
+    def offline_vqf(imu: Array) -> object:
+        gyro, accelerometer = map(np.ascontiguousarray, np.hsplit(imu, 2))
+        return vqf.offlineVQF(gyro, accelerometer, None, 1 / IMU.rate)
+
+    yield Case("`remove_drift`", IMU, partial(dz.remove_drift, sample_rate=IMU.rate), "VQF", offline_vqf)
+    find = partial(dz.find_chirps, sample_rate=PULSES.rate)
+    yield Case("`find_chirps`", PULSES, find, "`stft`", partial(stft, return_onesided=False))
+
+
+def _stream_case(preset: str) -> Case:
+    from scipy.signal import sosfilt
+
+    source = example(find_preset(preset).card.kind)
+    chunk, sections = round(CHUNK_S * source.rate), _band_pass(source.rate)
+
+    def stream(noisy: Array) -> None:
+        live = dz.stream(preset, source.rate)
+        for start in range(0, len(noisy), chunk):
+            live.push(noisy[start : start + chunk])
         live.flush()
 
-    return _timed(setting, clean)
+    def causal_filter(noisy: Array) -> None:
+        state = np.zeros((len(sections), 2, *noisy.shape[1:]))
+        for start in range(0, len(noisy), chunk):
+            _, state = sosfilt(sections, noisy[start : start + chunk], axis=0, zi=state)
+
+    return Case(f"`{preset}`, stream", source, stream, "`sosfilt`", causal_filter)
 
 
-def write_files(setting: Setting, seconds: float, count: int, suffix: str) -> Path:
-    shutil.rmtree(files := setting.folder / "files", ignore_errors=True)
-    files.mkdir()
-    dz.write(first := files / f"0{suffix}", signal(setting, seconds), sample_rate=setting.rate)
-    for number in range(1, count):
-        shutil.copy(first, first.with_stem(str(number)))
-    return files
+def _command_case(source: Source, folder: Path) -> Case:
+    given, written = folder / "noisy.npy", folder / "clean.npy"
+
+    def process(*arguments: object) -> Work:
+        def run(noisy: Array) -> None:
+            np.save(given, noisy)
+            subprocess.run(
+                [sys.executable, "-c", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL
+            )
+
+        return run
+
+    options = ["--preset", "ecg", "--rate", source.rate, "--overwrite"]
+    command = process(DENOISE, "denoise", given, "-o", written, *options)
+    return Case("`ecg`, command", source, command, "a SciPy script", process(FILTER_A_FILE, given, written))
 
 
-def command_line(setting: Setting) -> Cleaner:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
-    options = ["--preset", setting.preset, "--rate", str(setting.rate), "--overwrite"]
-    options += ["--unit", setting.card.unit] if setting.card.unit else []
-    # The child reports its own peak. A batch's workers are smaller than a long recording's process.
-    code = f"import atexit; atexit.register(lambda: print(open('/proc/self/status').read())); {DENOISE}"
-
-    def cleaner(seconds: float, count: int) -> tuple[float, float]:
-        files, before = write_files(setting, seconds, count, ".npy"), os.times()
-        command = [sys.executable, "-c", code, "denoise", str(files), "-o", f"{files}_clean", *options]
-        printed, after = (
-            subprocess.run(command, check=True, capture_output=True, text=True).stdout,
-            os.times(),
-        )
-        return sum(after[2:4]) - sum(before[2:4]), int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1e3
-
-    return cleaner
+def export_files(folder: Path) -> None:
+    """Writes the files that `interface_cases` runs."""
+    dz.export.tflite("ecg", folder / "ecg.tflite")
+    dz.export.onnx("ecg", folder / "ecg.onnx")
 
 
-def exported(setting: Setting) -> None:
-    dz.export.tflite(setting.preset, setting.path(".tflite"), streaming=False)
-    dz.export.onnx(setting.preset, setting.path(".onnx"))
-    dz.export.saved_model(setting.preset, setting.path("_served"))
-    if setting.card.is_live:
-        dz.export.c_source(setting.preset, setting.path(".c"), "int8")
+def _exported_case(target: str, source: Source, model: Callable[[Block], Block]) -> Case:
+    """An exported file leaves resampling and windows to its caller, so it runs inside those of `denoise`."""
+    card = find_preset("ecg").card
+
+    def clean(noisy: Array) -> None:
+        for track in tracks(noisy, card):
+            np.concatenate(list(windowed_track(track, model, card, source.rate, 1, 1)))
+
+    return Case(f"`ecg`, {target}", source, clean, *peer("ecg", source.rate))
 
 
-def _in_windows(setting: Setting, model: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> Cleaner:
-    """An exported file leaves resampling and windows to its caller. These are `denoise`'s."""
-
-    def clean(noisy: NDArray[Any]) -> None:
-        for track in tracks(noisy, setting.card):
-            np.concatenate(list(windowed_track(track, model, setting.card, setting.rate, 1, 1)))
-
-    return _timed(setting, clean)
-
-
-def _whole(run: Callable[..., Any]) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
-    return lambda window: run({INPUT: np.ascontiguousarray(window[None])})[OUTPUT][0]
-
-
-def tflite(setting: Setting) -> Cleaner:
-    from denoisezoo.runtime.graph import Graph
-
-    return _in_windows(setting, Graph(setting.path(".tflite").read_bytes()))
-
-
-def onnx(setting: Setting) -> Cleaner:
+def interface_cases(folder: Path) -> Iterator[Case]:
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
+    options, lead = onnxruntime.SessionOptions(), example("ecg")
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(setting.path(".onnx"), options)
-    return _in_windows(setting, _whole(lambda inputs: {OUTPUT: session.run([OUTPUT], inputs)[0]}))
-
-
-def saved_model(setting: Setting) -> Cleaner:
-    from denoisezoo.export.serving_folder import SessionGraph
-
-    return _in_windows(setting, _whole(SessionGraph(setting.path("_served") / "1").run))
-
-
-def array_in(source: Path) -> bytes:
-    return bytes.fromhex("".join(re.findall(r"0x(\w\w),", source.read_text(encoding="utf-8"))))
-
-
-def c_array(setting: Setting) -> Cleaner:
-    from denoisezoo.export.micro_interpreter import MicroGraph
-
-    graph: Runnable = MicroGraph(array_in(setting.path(".c")))
-    frame, lookahead = setting.card.frame or 1, setting.card.lookahead or 0
-    return _in_windows(setting, partial(run_whole, graph, frame, lookahead, chunk=frame))
-
-
-PEERS = {"sosfiltfilt": sosfiltfilt, "ecg_clean": ecg_clean}
-# Label: how to make it, and whether it is for live presets alone.
-INTERFACES = {
-    "Python": (python, False),
-    "CLI": (command_line, False),
-    "stream": (stream, True),
-    "TFLite": (tflite, False),
-    "ONNX": (onnx, False),
-    "SavedModel": (saved_model, False),
-    "C, int8": (c_array, True),
-}
+    session = onnxruntime.InferenceSession(folder / "ecg.onnx", options)
+    yield _command_case(lead, folder)
+    yield _exported_case("TFLite", lead, Graph((folder / "ecg.tflite").read_bytes()))
+    yield _exported_case("ONNX", lead, lambda window: session.run([OUTPUT], {INPUT: window[None]})[0][0])
+    yield from map(_stream_case, ("ecg_live", "gyro_live"))
