@@ -108,7 +108,7 @@ def test_only_the_signal_is_read_and_only_its_cells_are_replaced(layout, tmp_pat
     recording = dz.read(saved(tmp_path, text), kind)
     signal = np.tile(GYRO if kind == "gyro" else ECG[:, None], (1 + len(gaps), 1))
     np.testing.assert_array_equal(recording.signal, signal)
-    assert (recording.sample_rate, recording.unit, recording.doubt) == (rate, unit, None)
+    assert (recording.sample_rate, recording.unit, recording.refusal) == (rate, unit, None)
     assert [gap.row for gap in recording.gaps] == gaps
 
     dz.write(tmp_path / "new.csv", recording.with_signal(np.full_like(signal, 7777)))
@@ -132,7 +132,7 @@ def test_leads_that_take_turns_are_chosen_by_their_label(tmp_path):
 
 def test_sensors_that_take_turns_by_number_are_chosen_by_it(tmp_path):
     text = "TimeUS,I,GyrX\n" + rows(lambda i, e, x, y, z: f"{i * 2500},0,{x}\n{i * 2500},1,{y}")
-    assert "columns='I=0'" in dz.read(saved(tmp_path, text), "gyro").doubt
+    assert "columns='I=0'" in dz.read(saved(tmp_path, text), "gyro").refusal
     recording = dz.read(saved(tmp_path, text), "gyro", columns="I=1")
     assert (recording.sample_rate, recording.signal[:, 0].tolist()) == (400, GYRO[:, 1].tolist())
 
@@ -146,7 +146,7 @@ def test_rows_that_are_all_another_sensors_are_refused(tmp_path):
 def test_remarks_on_the_rows_do_not_split_them(labels, tmp_path):
     path = saved(tmp_path, "t,ecg,label\n" + rows(lambda i, e, *_: f"{i / 250},{e},{labels[i // 50 % 2]}"))
     recording = dz.read(path, "ecg")
-    assert (len(recording.signal), recording.doubt) == (N, None)
+    assert (len(recording.signal), recording.refusal) == (N, None)
 
 
 def test_gyroflows_scales_give_the_rate_and_the_units(tmp_path):

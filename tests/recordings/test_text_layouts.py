@@ -286,7 +286,7 @@ def test_a_layout_gives_its_rate_unit_and_samples_and_takes_new_ones(layout, tmp
     recording = dz.read(saved(tmp_path, text), kind)
     np.testing.assert_allclose(recording.signal, signal)
     assert recording.sample_rate == (rate and pytest.approx(rate, rel=2e-3))
-    assert (recording.unit, recording.gaps, recording.lost_samples, recording.doubt) == (unit, [], 0, None)
+    assert (recording.unit, recording.gaps, recording.lost_samples, recording.refusal) == (unit, [], 0, None)
 
     dz.write(tmp_path / "same.csv", recording)
     assert (tmp_path / "same.csv").read_bytes() == text.encode()

@@ -20,7 +20,7 @@ def even(rate, seconds=30):
 def test_rounded_stamps_give_the_true_rate_and_no_gaps(rate, tick, start):
     timing = timing_of(np.floor((even(rate) + start) / tick) * tick)
     assert timing.rate == pytest.approx(rate, rel=1e-3)
-    assert not timing.gaps and not timing.doubt and timing.lost <= 0.001 * 30 * rate
+    assert not timing.gaps and not timing.rate_change and timing.lost <= 0.001 * 30 * rate
 
 
 @many
@@ -29,7 +29,7 @@ def test_jitter_does_not_move_the_rate(rate, jitter_in_steps, seed):
     stamps = even(rate)
     timing = timing_of(stamps + np.random.default_rng(seed).normal(0, jitter_in_steps / rate, len(stamps)))
     assert timing.rate == pytest.approx(rate, rel=5e-3)
-    assert not timing.gaps and not timing.doubt
+    assert not timing.gaps and not timing.rate_change
 
 
 @many
@@ -40,7 +40,7 @@ def test_packets_stamped_on_arrival_give_the_true_rate(rate, packet, within, del
     stamps = np.maximum.accumulate((rows // packet + 1) * packet / rate + late + rows % packet * within)
     timing = timing_of(stamps)
     assert timing.rate == pytest.approx(rate, rel=1e-2)
-    assert not timing.gaps and not timing.doubt
+    assert not timing.gaps and not timing.rate_change
 
 
 @many
@@ -86,7 +86,7 @@ def test_one_garbled_stamp_changes_nothing(garbled):
 
 
 def test_a_rate_that_changes_is_reported():
-    assert "100 Hz in one part and 25" in timing_of(np.r_[even(100), 30 + even(250)]).doubt
+    assert "100 Hz in one part and 25" in timing_of(np.r_[even(100), 30 + even(250)]).rate_change
 
 
 @pytest.mark.parametrize("stamps", [[], [1], [5] * 50, [np.nan] * 5, [1] * 200 + [2] * 50])
@@ -104,7 +104,7 @@ def test_exact_stamps_give_the_true_rate_with_most_packets_lost(rate, packet, fr
     timing = timing_of(np.round(kept / rate, 6))
     assert timing.rate == pytest.approx(rate, rel=1e-3)
     in_gaps = sum(round(gap.seconds * rate) for gap in timing.gaps)
-    assert (timing.lost + in_gaps, timing.doubt) == (kept[-1] - kept[0] + 1 - len(kept), None)
+    assert (timing.lost + in_gaps, timing.rate_change) == (kept[-1] - kept[0] + 1 - len(kept), None)
 
 
 @pytest.mark.parametrize("rate", [130, 250, 360])

@@ -66,8 +66,8 @@ def read_attitude(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Returns a file's quaternions, (frames, 4), and their times in seconds from the first."""
     source = load_source(path)
-    if source.doubt:
-        raise InputError(source.doubt)
+    if source.refusal:
+        raise InputError(source.refusal)
     chosen = _quaternion_columns(source) if columns is None else choose_columns(source, None, 4, columns)
     if len(chosen) != 4:
         raise InputError(f"A quaternion has four columns, not {len(chosen)}: {_naming_advice()}.")

@@ -114,10 +114,10 @@ def recording_from(
     rate, own_rate = rates[rate_from] if rate_from else None, timing.rate or chosen[0].rate
     if sample_rate and own_rate and not math.isclose(sample_rate, own_rate, rel_tol=0.02):
         rate_from = f"{argument('sample_rate')}, though the file gives {own_rate:g} Hz"
-    doubt = source.doubt
-    if timing.doubt and not doubt and not sample_rate:
+    refusal = source.refusal
+    if timing.rate_change and not refusal and not sample_rate:
         advice = f"Split the file, or pass {argument('sample_rate')}."
-        doubt = f"{source.path} has no one rate: {timing.doubt}. {advice}"
+        refusal = f"{source.path} has no one rate: {timing.rate_change}. {advice}"
     return Recording(
         signal,  # type: ignore[arg-type]  # a lazy table becomes an array when it is first read
         rate and float(rate),
@@ -128,7 +128,7 @@ def recording_from(
         rate_from,
         stamps if timing.rate else None,
         timing.slots,
-        doubt,
+        refusal,
         source,
         [source.columns.index(column) for column in chosen],
     )

@@ -59,7 +59,7 @@ class Recording:
     rate_from: str | None = None  # where the rate was found
     time_s: NDArray[np.float64] | None = field(default=None, repr=False)  # from the first timestamp
     slots: NDArray[np.intp] | None = field(default=None, repr=False)  # see `Timing`
-    doubt: str | None = None  # why it would be wrong to clean these rows as they are
+    refusal: str | None = None  # why it would be wrong to clean these rows as they are
     source: SourceFile | None = field(default=None, repr=False)
     positions: list[int] = field(default_factory=list, repr=False)  # in the source; I and Q count as two
 
@@ -151,8 +151,8 @@ class Recording:
         """Raises the `InputError` that would stop `denoise` with this card, if there is one."""
         from ..runtime.checks import check_time_axis, checked_rate
 
-        if self.doubt:
-            raise InputError(self.doubt)
+        if self.refusal:
+            raise InputError(self.refusal)
         if not any(np.isfinite(block).any() for block in blocks(self.samples)):
             raise InputError(
                 f"{self.label} has no samples in {', '.join(self.columns)}. Choose other columns."

@@ -33,7 +33,7 @@ class Timing:
     # Each row's place on an even grid, which has room for samples lost in short gaps. None: its own number.
     slots: Indices | None = None
     lost: int = 0
-    doubt: str | None = None
+    rate_change: str | None = None  # how the rate differs between parts, if it does
 
 
 def _distinct(stamps: Times) -> tuple[Indices, Times, bool]:
@@ -208,5 +208,5 @@ def timing_of(stamps: Times) -> Timing:
         slots = np.ones(len(stamps), np.intp)
         slots[0], slots[after] = 0, 1 + lost
         np.cumsum(slots, out=slots)
-    doubt = _rate_change(stamps, jumps, lost, is_gap)
-    return Timing(float(f"{1 / step:.6g}"), gaps, slots, int(lost.sum()), doubt)
+    rate_change = _rate_change(stamps, jumps, lost, is_gap)
+    return Timing(float(f"{1 / step:.6g}"), gaps, slots, int(lost.sum()), rate_change)

@@ -80,7 +80,7 @@ class SourceFile:
     gaps_in: Callable[[int], list[Gap]] = _no_gaps
     is_array: bool = False  # unnamed columns are channels of one signal, as in a WAV file
     may_hold_time: bool = False  # False: the format has a rate of its own, and every column is a signal
-    doubt: str | None = None  # why the rows may not be one series of samples
+    refusal: str | None = None  # why the rows may not be one series of samples
     # Where several sensors write to the same columns: the table of each one's rows, by its label.
     sensors: Mapping[str, "SourceFile"] = field(default_factory=dict)
     # For formats in which one pass reads many columns: takes the positions of those that will be needed.

@@ -136,11 +136,11 @@ def _with_sensors(table: SourceFile, sensors: dict[str, SourceFile], what: str) 
         if names.is_sensor(label) or names.is_familiar(label) or len(label.rpartition("=")[2]) < 3
     ]
     listed = f" ({', '.join(shown)})" if shown else ""
-    doubt = (
+    refusal = (
         f"The rows of {table.path} take turns between {what}{listed}. Name "
         f"the one to clean, before any columns: {argument('columns', shown[0] if shown else 'LABEL')}."
     )
-    return replace(table, doubt=doubt, sensors=sensors)
+    return replace(table, refusal=refusal, sensors=sensors)
 
 
 def load(path: Path) -> SourceFile:
