@@ -3,6 +3,7 @@
 python notebooks/refresh.py [NOTEBOOK...]
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -22,5 +23,6 @@ def refresh(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.pop("MPLBACKEND", None)  # with any backend but the kernel's own, no plot is saved
     for path in [*map(Path, sys.argv[1:])] or sorted(Path(__file__).parent.glob("*.ipynb")):
         refresh(path)
