@@ -89,7 +89,7 @@ def estimate_chirp(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing plot.")] = False,
 ) -> None:
     """Fit one polynomial-phase chirp: its order, phase, amplitude and frequency, with standard errors."""
-    from denoisezoo.estimation import chirp_fit as estimation
+    from denoisezoo.estimation import strongest_chirp as estimation
 
     from .even_grid import read_chirp
     from .summary import summary

@@ -11,8 +11,9 @@ from .catalogue import presets as presets
 from .errors import DriftWarning as DriftWarning
 from .errors import InputError as InputError
 from .estimation.chirp_fit import ChirpFit as ChirpFit
-from .estimation.chirp_fit import estimate_chirp as estimate_chirp
+from .estimation.every_chirp import find_chirps as find_chirps
 from .estimation.regions import chirp_region as chirp_region
+from .estimation.strongest_chirp import estimate_chirp as estimate_chirp
 from .evaluation.pairs import evaluate as evaluate
 from .loading import load as load
 from .recipes.tuning.finetune import finetune as finetune  # type: ignore[import-not-found, unused-ignore]

@@ -11,7 +11,7 @@ import denoisezoo as dz
 from denoisezoo.classical.polynomial_phase import cramer_rao_error
 from denoisezoo.classical.qml import quasi_maximum_likelihood
 from denoisezoo.datasets.simulators.polynomial_phase import simulate_polynomial_phase
-from denoisezoo.estimation import chirp_fit as estimation
+from denoisezoo.estimation import strongest_chirp as estimation
 from denoisezoo.scoring import snr_db
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -1,8 +1,8 @@
-"""Fits one polynomial-phase chirp, and reports it in physical units with standard errors."""
+"""A fitted chirp in physical units with standard errors, and how a fit is converted to one."""
 
 import math
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,81 +11,80 @@ from numpy.typing import ArrayLike, NDArray
 from ..card import Card
 from ..errors import InputError
 from ..runtime.checks import checked_rate, checked_signal, result_type
-from .model_selection import HIGHEST_ORDER, Hypothesis, best_hypothesis, fewest_samples
+from .model_selection import Hypothesis
 from .phase_tracks import basis, chunks, coarse_frequency, frequency, to_powers, without_aliases
-from .track_noise import spikes
+from .pulses.baseband import floor_variance
+from .pulses.long_records import Placed
 
-MOST_SAMPLES = 20_000_000
 _CARD = Card("estimate_chirp", "chirp", 1)
 
 
 @dataclass(frozen=True, eq=False)
 class ChirpFit:
-    """A fitted chirp: `offset + amplitude * exp(1j * phase)`, or with `cos(phase)` for a real signal.
+    """A fitted chirp: `offset + envelope * exp(1j * phase)`, or with `cos(phase)` for a real signal.
 
-    The phase in radians is `sum(coefficients[m] * t**m)`, with t in seconds from the first sample.
-    Each error is one standard deviation, in its value's unit. Arrays are (samples,) unless noted below.
+    The phase in radians is `sum(coefficients[m] * t**m)`. From `dz.estimate_chirp`, the arrays cover the whole
+    record, and t is in seconds from its first sample. From `dz.find_chirps`, they cover `start` to `stop`, and
+    t counts from `start`. Each error is one standard deviation, in its value's unit.
+
+    Where no polynomial fits the phase, `frequency` and `signal` follow the pulse as it was measured, and
+    `coefficients` are those of the nearest polynomial.
     """
 
     found: bool  # False: noise alone could give this fit, which is still the best one
+    fits_well: bool  # False: there is more to the signal than this model explains
+    start: int  # the pulse's first sample
+    stop: int  # the sample after its last
     order: int
     coefficients: NDArray[np.float64]  # (order + 1,), in rad/s**m
     coefficient_errors: NDArray[np.float64]
-    amplitude: float  # in the signal's unit
+    amplitude: float  # the envelope's peak, in the signal's unit
     amplitude_error: float
     offset: float | complex
-    snr_db: float  # the chirp's power over the residual's
-    frequency: NDArray[np.float64] = field(repr=False)  # (samples,), in Hz
+    snr_db: float  # the chirp's mean power while it lasts, over the noise's
+    envelope: NDArray[np.float64] = field(repr=False)  # (samples,), and 0 outside the pulse
+    frequency: NDArray[np.float64] = field(repr=False)  # (samples,), in Hz, and NaN outside the pulse
     frequency_error: NDArray[np.float64] = field(repr=False)
     signal: NDArray[Any] = field(repr=False)  # the fit at every sample, missing ones too
     covariance: NDArray[np.float64] = field(repr=False)  # of the coefficients, (order + 1, order + 1)
 
 
-def _checked_options(order: Any, near_hz: Any) -> int | None:
-    if near_hz is not None and not (isinstance(near_hz, Real) and math.isfinite(near_hz)):
-        raise InputError(f"The frequency to report near must be a number of Hz, not {near_hz!r}.")
-    if order is None:
-        return None
-    if isinstance(order, bool) or not isinstance(order, Integral) or not 1 <= int(order) <= HIGHEST_ORDER:
-        raise InputError(
-            f"The order must be a whole number from 1 (a tone) to {HIGHEST_ORDER}, not {order!r}. "
-            "Leave it out to have it chosen."
-        )
-    return int(order)
+@dataclass(frozen=True)
+class Record:
+    """What a caller passed, once it is checked."""
 
+    array: NDArray[Any]  # (samples,) or (samples, 1)
+    rate: float
+    near_hz: float | None = None
 
-def _checked_samples(signal: ArrayLike) -> NDArray[Any]:
-    array = checked_signal(signal, _CARD)
-    if array.size > len(array):
-        raise InputError(
-            f"The signal has {array.shape[1]} columns, and a fit takes one. "
-            "Pass one of them, or for I and Q, signal[:, 0] + 1j * signal[:, 1]."
-        )
-    if len(array) > MOST_SAMPLES:
-        raise InputError(
-            f"The signal has {len(array):,} samples, and a fit takes at most {MOST_SAMPLES:,}. "
-            "Cut it to the chirp, or decimate it."
-        )
-    return array
+    @classmethod
+    def checked(cls, signal: ArrayLike, sample_rate: float, near_hz: float | None = None) -> "Record":
+        array = checked_signal(signal, _CARD)
+        if array.size > len(array):
+            raise InputError(
+                f"The signal has {array.shape[1]} columns, and a fit takes one. "
+                "Pass one of them, or for I and Q, signal[:, 0] + 1j * signal[:, 1]."
+            )
+        if near_hz is not None and not (isinstance(near_hz, Real) and math.isfinite(near_hz)):
+            raise InputError(f"The frequency to report near must be a number of Hz, not {near_hz!r}.")
+        return cls(array, checked_rate(sample_rate, _CARD), near_hz)
 
+    @property
+    def is_complex(self) -> bool:
+        return np.iscomplexobj(self.array)
 
-def _usable_samples(array: NDArray[Any], order: int) -> tuple[NDArray[Any], NDArray[np.bool_], float]:
-    """Returns the samples in double precision and scaled to at most 1, which to fit, and the scale."""
-    values = array.ravel().astype(complex if np.iscomplexobj(array) else float)
-    is_usable, needed = np.isfinite(values), fewest_samples(order, np.iscomplexobj(array))
-    if (count := int(is_usable.sum())) < needed:
-        raise InputError(
-            f"A fit of order {order} needs at least {needed} samples that are not missing, "
-            f"and the signal has {count}. Pass a longer one{' or a lower order' if order > 1 else ''}."
-        )
-    is_spike = np.zeros(count, bool)
-    is_spike[spikes(values[is_usable])] = True
-    is_usable[is_usable.copy()] = ~is_spike
-    values[~is_usable] = 0
-    parts = values.view(float)
-    unit = float(np.abs(parts).max()) or 1.0
-    parts /= unit
-    return values, is_usable, unit
+    @property
+    def near(self) -> float | None:
+        """`near_hz` in cycles per sample."""
+        return None if self.near_hz is None else self.near_hz / self.rate
+
+    def hertz(self, cycles: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Converts to Hz. A real track that leaves the band folds back into it, as it does in a spectrogram."""
+        is_folded = not self.is_complex and self.near_hz is None
+        return self.rate * (np.abs(cycles - np.rint(cycles)) if is_folded else cycles)
+
+    def scalar(self, value: complex) -> float | complex:
+        return complex(value) if self.is_complex else float(value.real)
 
 
 def _chosen_alias(
@@ -109,10 +108,34 @@ def _chosen_alias(
     return track
 
 
-def _flat_fit(array: NDArray[Any], level: complex, order: int) -> ChirpFit:
+def _with_deviations(track: NDArray[np.float64], covariance: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Returns the track, and below it one standard deviation along each axis of its covariance."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.r_[track[None], (axes * np.sqrt(np.abs(variances))).T]
+
+
+def _polynomial(tracks: NDArray[np.float64], start: int, samples: int, rate: float) -> dict[str, Any]:
+    """Returns the fields that describe the phase. The tracks' span starts `start` samples after t = 0."""
+    order = tracks.shape[1] - 1
+    matrix = to_powers(order, start / rate, (samples - 1) / rate)
+    coefficients, deviations = matrix @ tracks[0], matrix @ tracks[1:].T
+    coefficients[0] = math.remainder(coefficients[0], 2 * np.pi)
+    return {
+        "order": order,
+        "coefficients": coefficients,
+        "coefficient_errors": np.linalg.norm(deviations, axis=1),
+        "covariance": deviations @ deviations.T,
+    }
+
+
+def flat_fit(record: Record, level: complex, order: int) -> ChirpFit:
     """Returns the fit to a constant signal, whose phase is unknown."""
+    samples = len(record.array)
     return ChirpFit(
         found=False,
+        fits_well=False,
+        start=0,
+        stop=samples,
         order=order,
         coefficients=np.zeros(order + 1),
         coefficient_errors=np.full(order + 1, np.inf),
@@ -120,9 +143,10 @@ def _flat_fit(array: NDArray[Any], level: complex, order: int) -> ChirpFit:
         amplitude_error=0.0,
         offset=level,
         snr_db=-math.inf,
-        frequency=np.zeros(len(array)),
-        frequency_error=np.full(len(array), np.inf),
-        signal=np.full(array.shape, level, result_type(array)),
+        envelope=np.zeros(samples),
+        frequency=np.zeros(samples),
+        frequency_error=np.full(samples, np.inf),
+        signal=np.full(record.array.shape, level, result_type(record.array)),
         covariance=np.diag(np.full(order + 1, np.inf)),
     )
 
@@ -143,77 +167,86 @@ def _rival_covariance(hypothesis: Hypothesis, track: NDArray[np.float64]) -> NDA
     return differences.T * weights @ differences / sum(weights)
 
 
-def _reported(
-    hypothesis: Hypothesis, array: NDArray[Any], first: int, unit: float, rate: float, near: float | None
-) -> ChirpFit:
-    """Converts a fit to physical units over the whole record. The fitted span starts at sample `first`."""
-    best, samples, is_complex = hypothesis.best, len(hypothesis.problem.signal), np.iscomplexobj(array)
-    track = _chosen_alias(best.track, samples, is_complex, near)
+def steady_fit(record: Record, hypothesis: Hypothesis, first: int, unit: float, fits_well: bool) -> ChirpFit:
+    """Converts the fit of a chirp that fills the record. The samples that were fitted start at `first`."""
+    best, samples, length = hypothesis.best, len(hypothesis.problem.signal), len(record.array)
+    track = _chosen_alias(best.track, samples, record.is_complex, record.near)
     covariance, scale = hypothesis.covariance(), hypothesis.scale * unit
-    track_covariance = covariance[1:, 1:] + _rival_covariance(hypothesis, track)
-    variances, axes = np.linalg.eigh(track_covariance)
-    tracks = np.r_[track[None], (axes * np.sqrt(np.abs(variances))).T]
+    tracks = _with_deviations(track, covariance[1:, 1:] + _rival_covariance(hypothesis, track))
     offset = hypothesis.mean * unit + best.offset * scale
     signal, hertz, hertz_error = (
-        np.empty(len(array), result_type(array)),
-        np.empty(len(array)),
-        np.empty(len(array)),
+        np.empty(length, result_type(record.array)),
+        np.empty(length),
+        np.empty(length),
     )
-    for part in chunks(0, len(array)):
+    for part in chunks(0, length):
         shifted = slice(part.start - first, part.stop - first)
         model = offset + best.amplitude * scale * np.exp(1j * (track @ basis(samples, best.order, shifted)))
-        signal[part] = model if is_complex else model.real
+        signal[part] = model if record.is_complex else model.real
         cycles = frequency(tracks, samples, shifted)
-        hertz[part], hertz_error[part] = rate * cycles[0], rate * np.linalg.norm(cycles[1:], axis=0)
-    matrix = to_powers(best.order, first / rate, (samples - 1) / rate)
-    coefficients, deviations = matrix @ track, matrix @ tracks[1:].T
-    coefficients[0] = math.remainder(coefficients[0], 2 * np.pi)
+        hertz[part], hertz_error[part] = (
+            record.hertz(cycles[0]),
+            record.rate * np.linalg.norm(cycles[1:], axis=0),
+        )
     return ChirpFit(
-        found=hypothesis.is_found,
-        order=best.order,
-        coefficients=coefficients,
-        coefficient_errors=np.linalg.norm(deviations, axis=1),
+        found=bool(hypothesis.is_found),
+        fits_well=fits_well,
+        start=0,
+        stop=length,
         amplitude=best.amplitude * scale,
         amplitude_error=math.sqrt(abs(covariance[0, 0])) * scale,
-        offset=complex(offset) if is_complex else float(offset.real),
+        offset=record.scalar(offset),
         snr_db=10 * math.log10(best.amplitude**2 / (2 * hypothesis.variance) + 1e-300),
+        envelope=np.full(length, best.amplitude * scale),
         frequency=hertz,
         frequency_error=hertz_error,
-        signal=signal.reshape(array.shape),
-        covariance=deviations @ deviations.T,
+        signal=signal.reshape(record.array.shape),
+        **_polynomial(tracks, first, samples, record.rate),
     )
 
 
-def estimate_chirp(
-    signal: ArrayLike, sample_rate: float, order: int | None = None, *, near_hz: float | None = None
-) -> ChirpFit:
-    """Fits a polynomial-phase signal of constant amplitude to a record, with standard errors.
-
-    Args:
-        signal: (samples,), real or complex, in any unit. NaN, inf and lone spikes are left out of the fit.
-        sample_rate: in Hz.
-        order: of the phase, from 1 (a tone) to 8; 2 is a linear chirp. Chosen from the data unless given.
-        near_hz: reports the alias whose mean frequency is nearest to this. Without it, a real signal's lies
-            from 0 to half the rate. A complex signal's lies within half the rate of 0, unless the track
-            crosses half the rate: then it runs from 0 to the rate.
-
-    Returns:
-        The best fit, as a `ChirpFit`. Its `found` is False if noise alone could have given it.
-
-    Raises:
-        InputError: if the signal has several columns, too few samples for the order, or over 20 million.
-
-    Example:
-        >>> t = np.arange(1000) / 1000
-        >>> dz.estimate_chirp(np.cos(2 * np.pi * (50 * t + 100 * t**2)), 1000).order
-        2
-    """
-    array, rate = _checked_samples(signal), checked_rate(sample_rate, _CARD)
-    order = _checked_options(order, near_hz)
-    values, is_usable, unit = _usable_samples(array, order or 1)
-    first, stop = int(is_usable.argmax()), len(values) - int(is_usable[::-1].argmax())
-    values, is_usable = values[first:stop], is_usable[first:stop]
-    if np.max(np.abs(values - values[0]), where=is_usable, initial=0) < 1e-15:
-        return _flat_fit(array, (values[0] * unit).item(), order or 1)
-    hypothesis = best_hypothesis(values, None if is_usable.all() else np.flatnonzero(is_usable), order)
-    return _reported(hypothesis, array, first, unit, rate, None if near_hz is None else near_hz / rate)
+def pulse_fit(record: Record, placed: Placed, covered: slice, is_alone: bool = True) -> ChirpFit:
+    """Converts a pulse. The arrays, and time, run over the `covered` samples of the record."""
+    pulse, offset, unit = placed
+    samples, length, start = len(pulse.envelope), covered.stop - covered.start, pulse.start - covered.start
+    track = _chosen_alias(pulse.track, samples, record.is_complex, record.near)
+    tracks, deviation = (
+        _with_deviations(track, pulse.covariance),
+        np.broadcast_to(pulse.frequency_deviation, samples),
+    )
+    # A real signal's alias may be its mirror image.
+    own, chosen = (coarse_frequency(t, samples).mean() for t in (pulse.track, track))
+    sign = 1 if abs(math.remainder(chosen - own, 1)) <= abs(math.remainder(chosen + own, 1)) else -1
+    misfit, envelope = np.mean(deviation**2), np.zeros(length)
+    hertz, hertz_error = np.full(length, np.nan), np.full(length, np.nan)
+    for part in chunks(0, samples):
+        cycles, place = frequency(tracks, samples, part), slice(start + part.start, start + part.stop)
+        hertz[place] = record.hertz(cycles[0] + sign * deviation[part])
+        hertz_error[place] = record.rate * np.sqrt(
+            np.sum(cycles[1:] ** 2, axis=0) + misfit + deviation[part] ** 2
+        )
+    envelope[start : start + samples] = pulse.envelope * unit
+    signal = np.full(length, record.scalar(offset), result_type(record.array))
+    signal[start : start + samples] += pulse.waveform(record.is_complex) * unit
+    peak = int(pulse.envelope.argmax())
+    noise = np.broadcast_to(pulse.noise, samples)
+    # In a clean record the floor is set above the noise, which is then measured beside the pulse.
+    variance = min(pulse.variance, floor_variance(record.array))
+    return ChirpFit(
+        found=True,
+        fits_well=pulse.deviation is None and is_alone and not pulse.is_cut,
+        start=pulse.start,
+        stop=pulse.stop,
+        amplitude=float(pulse.envelope[peak] * unit),
+        amplitude_error=float(math.sqrt(pulse.variance * pulse.terms / samples) * noise[peak] * unit),
+        offset=record.scalar(offset),
+        snr_db=10
+        * math.log10(
+            np.mean((pulse.envelope / noise) ** 2) / (2 * variance) * (1 if record.is_complex else 2)
+        ),
+        envelope=envelope,
+        frequency=hertz,
+        frequency_error=hertz_error,
+        signal=signal.reshape(length, *record.array.shape[1:]),
+        **_polynomial(tracks, start, samples, record.rate),
+    )

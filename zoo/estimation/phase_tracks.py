@@ -6,7 +6,7 @@ from math import comb, factorial
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.legendre import Legendre, legder, legvander
+from numpy.polynomial.legendre import Legendre, legder, legval, legvander
 from numpy.typing import NDArray
 
 Tracks = NDArray[np.float64]  # (count, order + 1)
@@ -28,6 +28,11 @@ def basis(samples: int, order: int, part: slice) -> NDArray[Any]:
     if part.start >= 0 and part.stop <= samples <= CHUNK:
         return _whole_basis(samples, max(order, 8))[: order + 1, part]
     return legvander(scaled_time(np.arange(part.start, part.stop), samples), order).T
+
+
+def phase_at(track: NDArray[np.float64], samples: int, start: int, stop: int) -> NDArray[np.float64]:
+    """Returns the phase from `start` to `stop`, which may lie beyond the `samples` that the track covers."""
+    return legval(scaled_time(np.arange(start, stop), samples), track)
 
 
 def chunks(start: int, stop: int, length: int = CHUNK) -> Iterator[slice]:

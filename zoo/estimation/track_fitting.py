@@ -22,6 +22,12 @@ ORDER_PENALTY = 0.77
 HIGH_ORDER_PENALTY = 2.5  # more, in nats, for each order above the usual
 
 
+def order_penalty(orders: Any, samples: int, lowest: int) -> Any:
+    """Returns the log likelihood, in nats, that an order must gain to be chosen."""
+    beyond = np.maximum(orders - max(USUAL_ORDER, lowest), 0)
+    return ORDER_PENALTY * math.log(max(samples, 64)) * orders + HIGH_ORDER_PENALTY * beyond
+
+
 @dataclass(frozen=True)
 class Problem:
     signal: NDArray[Any]  # (samples,), real or complex, of about unit power, and zero where missing
@@ -48,9 +54,7 @@ class Problem:
         return np.maximum(self.parts * self.observed - self.offsets - orders - 2, 0)
 
     def penalty(self, orders: Any) -> Any:
-        """Returns the log likelihood, in nats, that an order must gain to be chosen."""
-        beyond = np.maximum(orders - max(USUAL_ORDER, self.lowest), 0)
-        return ORDER_PENALTY * math.log(max(len(self.signal), 64)) * orders + HIGH_ORDER_PENALTY * beyond
+        return order_penalty(orders, len(self.signal), self.lowest)
 
     def cost(self, squares: Any, orders: Any) -> Any:
         """Returns minus the log likelihood ratio against a signal of unit power, plus the penalty."""

@@ -1,0 +1,1 @@
+"""Finds and fits chirps that start, stop and change in amplitude."""
