@@ -48,7 +48,9 @@ def carrier(phase: Array, is_complex: bool) -> Array:
 
 
 def sweep(rng: np.random.Generator, cycles: Array, is_complex: bool) -> Array:
-    return carrier(2 * np.pi * (rng.random() + np.cumsum(cycles) - cycles / 2), is_complex)
+    return carrier(
+        2 * np.pi * (rng.random() + np.cumsum(cycles) - np.unwrap(cycles, period=1) / 2), is_complex
+    )
 
 
 def percent(values: Any) -> str:

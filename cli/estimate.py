@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from denoisezoo.estimation.chirp_fit import ChirpFit
 
 MOST_TRACK_POINTS = 1001
+NearOption = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Report the alias whose mean is nearest to this.")
+]
 
 
 def _finite(value: Any) -> Any:
@@ -27,11 +30,14 @@ def _finite(value: Any) -> Any:
 
 
 def _facts(fit: "ChirpFit", rate: float) -> dict[str, Any]:
-    samples = len(fit.frequency)
+    samples = fit.stop - fit.start
     points = min(samples, MOST_TRACK_POINTS)
-    shown = [point * (samples - 1) // (points - 1) for point in range(points)]
+    shown = [fit.start + point * (samples - 1) // (points - 1) for point in range(points)]
     facts = {
         "found": fit.found,
+        "fits_well": fit.fits_well,
+        "start": fit.start,
+        "stop": fit.stop,
         "order": fit.order,
         "coefficients": fit.coefficients.tolist(),
         "coefficient_errors": fit.coefficient_errors.tolist(),
@@ -40,8 +46,9 @@ def _facts(fit: "ChirpFit", rate: float) -> dict[str, Any]:
         "offset": [fit.offset.real, fit.offset.imag] if isinstance(fit.offset, complex) else fit.offset,
         "snr_db": fit.snr_db,
         "rate_hz": rate,
-        "samples": samples,
+        "samples": len(fit.frequency),
         "time_s": [position / rate for position in shown],
+        "envelope": fit.envelope[shown].tolist(),
         "frequency": fit.frequency[shown].tolist(),
         "frequency_error": fit.frequency_error[shown].tolist(),
     }
@@ -55,16 +62,27 @@ def _with_error(value: float, error: float, unit: str) -> str:
     return f"{value:.{min(max(digits, 3), 12)}g} +/- {float(f'{error:.2g}'):g} {unit}"
 
 
-def _rows(fit: "ChirpFit", unit: str) -> list[tuple[str, str]]:
+def _verdict(fit: "ChirpFit") -> str:
+    if not fit.found:
+        return "not found; noise alone could give the best fit, which follows"
+    return (
+        "found"
+        if fit.fits_well
+        else "found, but one polynomial chirp does not explain the record; see find-chirps"
+    )
+
+
+def _rows(fit: "ChirpFit", rate: float, unit: str) -> list[tuple[str, str]]:
     rows = [
-        ("chirp", "found" if fit.found else "not found; noise alone could give the best fit, which follows"),
+        ("chirp", _verdict(fit)),
+        ("lasts", f"from {fit.start / rate:.9g} s to {fit.stop / rate:.9g} s"),
         ("order", str(fit.order)),
         ("amplitude", _with_error(fit.amplitude, fit.amplitude_error, unit)),
         ("SNR", f"{fit.snr_db:.1f} dB"),
     ]
     if fit.offset:
         rows.append(("offset", f"{fit.offset:.6g} {unit}"))
-    for name, at in (("start", 0), ("middle", len(fit.frequency) // 2), ("end", -1)):
+    for name, at in (("start", fit.start), ("middle", (fit.start + fit.stop) // 2), ("end", fit.stop - 1)):
         rows.append(
             (f"frequency at the {name}", _with_error(fit.frequency[at], fit.frequency_error[at], "Hz"))
         )
@@ -81,14 +99,12 @@ def estimate_chirp(
     ] = None,
     rate: RateOption = None,
     columns: ColumnsOption = None,
-    near: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Report the alias whose mean is nearest to this.")
-    ] = None,
+    near: NearOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the frequency track.")] = False,
     plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the track on a spectrogram.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing plot.")] = False,
 ) -> None:
-    """Fit one polynomial-phase chirp: its order, phase, amplitude and frequency, with standard errors."""
+    """Fit the strongest chirp: its start, stop, amplitude, phase and frequency, with standard errors."""
     from denoisezoo.estimation import strongest_chirp as estimation
 
     from .even_grid import read_chirp
@@ -109,6 +125,6 @@ def estimate_chirp(
         print(json.dumps(_facts(fit, sample_rate), indent=2))
         return
     print(f"{file}: {summary(replace(recording, gaps=[]))}")
-    print_table(None, _rows(fit, recording.unit_names[0]))
+    print_table(None, _rows(fit, sample_rate, recording.unit_names[0]))
     if plot:
         print(f"Wrote {plot}")

@@ -9,7 +9,7 @@ import typer
 from denoisezoo.errors import InputError
 from denoisezoo.system.quiet import quiet_process
 
-from . import catalogue, demo, denoise, estimate, export, inspection, training
+from . import catalogue, demo, denoise, estimate, export, find_chirps, inspection, training
 from .failures import cause_of, is_out_of_memory
 from .flags import use_flags
 from .stopping import stopping_by_exception
@@ -26,6 +26,7 @@ app.command()(catalogue.info)
 app.command()(inspection.inspect)
 app.command()(denoise.denoise)
 app.command()(estimate.estimate_chirp)
+app.command()(find_chirps.find_chirps)
 app.command()(export.export)
 app.command()(training.finetune)
 app.command()(training.train)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..card import Card
 from ..errors import InputError
+from ..recordings.samples import Table
 from ..runtime.checks import checked_rate, checked_signal, result_type
 from .model_selection import Hypothesis
 from .phase_tracks import basis, chunks, coarse_frequency, frequency, to_powers, without_aliases
@@ -23,9 +24,9 @@ _CARD = Card("estimate_chirp", "chirp", 1)
 class ChirpFit:
     """A fitted chirp: `offset + envelope * exp(1j * phase)`, or with `cos(phase)` for a real signal.
 
-    The phase in radians is `sum(coefficients[m] * t**m)`. From `dz.estimate_chirp`, the arrays cover the whole
-    record, and t is in seconds from its first sample. From `dz.find_chirps`, they cover `start` to `stop`, and
-    t counts from `start`. Each error is one standard deviation, in its value's unit.
+    The phase in radians is `sum(coefficients[m] * t**m)`. From `dz.estimate_chirp`, the arrays cover the
+    whole record, and t is in seconds from its first sample. From `dz.find_chirps`, they cover `start` to
+    `stop`, and t counts from `start`. Each error is one standard deviation, in its value's unit.
 
     Where no polynomial fits the phase, `frequency` and `signal` follow the pulse as it was measured, and
     `coefficients` are those of the nearest polynomial.
@@ -49,11 +50,17 @@ class ChirpFit:
     covariance: NDArray[np.float64] = field(repr=False)  # of the coefficients, (order + 1, order + 1)
 
 
+def checked_near(near_hz: Any) -> float | None:
+    if near_hz is not None and not (isinstance(near_hz, Real) and math.isfinite(near_hz)):
+        raise InputError(f"The frequency to report near must be a number of Hz, not {near_hz!r}.")
+    return None if near_hz is None else float(near_hz)
+
+
 @dataclass(frozen=True)
 class Record:
     """What a caller passed, once it is checked."""
 
-    array: NDArray[Any]  # (samples,) or (samples, 1)
+    array: Table  # (samples,) or (samples, 1)
     rate: float
     near_hz: float | None = None
 
@@ -65,13 +72,15 @@ class Record:
                 f"The signal has {array.shape[1]} columns, and a fit takes one. "
                 "Pass one of them, or for I and Q, signal[:, 0] + 1j * signal[:, 1]."
             )
-        if near_hz is not None and not (isinstance(near_hz, Real) and math.isfinite(near_hz)):
-            raise InputError(f"The frequency to report near must be a number of Hz, not {near_hz!r}.")
-        return cls(array, checked_rate(sample_rate, _CARD), near_hz)
+        return cls(array, checked_rate(sample_rate, _CARD), checked_near(near_hz))
 
     @property
     def is_complex(self) -> bool:
-        return np.iscomplexobj(self.array)
+        return self.array.dtype.kind == "c"
+
+    @property
+    def result_type(self) -> np.dtype[Any]:
+        return result_type(np.zeros(0, self.array.dtype))
 
     @property
     def near(self) -> float | None:
@@ -79,7 +88,7 @@ class Record:
         return None if self.near_hz is None else self.near_hz / self.rate
 
     def hertz(self, cycles: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Converts to Hz. A real track that leaves the band folds back into it, as it does in a spectrogram."""
+        """Converts to Hz. A real track that leaves the band folds back into it, as in a spectrogram."""
         is_folded = not self.is_complex and self.near_hz is None
         return self.rate * (np.abs(cycles - np.rint(cycles)) if is_folded else cycles)
 
@@ -146,7 +155,7 @@ def flat_fit(record: Record, level: complex, order: int) -> ChirpFit:
         envelope=np.zeros(samples),
         frequency=np.zeros(samples),
         frequency_error=np.full(samples, np.inf),
-        signal=np.full(record.array.shape, level, result_type(record.array)),
+        signal=np.full(record.array.shape, level, record.result_type),
         covariance=np.diag(np.full(order + 1, np.inf)),
     )
 
@@ -175,7 +184,7 @@ def steady_fit(record: Record, hypothesis: Hypothesis, first: int, unit: float, 
     tracks = _with_deviations(track, covariance[1:, 1:] + _rival_covariance(hypothesis, track))
     offset = hypothesis.mean * unit + best.offset * scale
     signal, hertz, hertz_error = (
-        np.empty(length, result_type(record.array)),
+        np.empty(length, record.result_type),
         np.empty(length),
         np.empty(length),
     )
@@ -226,12 +235,12 @@ def pulse_fit(record: Record, placed: Placed, covered: slice, is_alone: bool = T
             np.sum(cycles[1:] ** 2, axis=0) + misfit + deviation[part] ** 2
         )
     envelope[start : start + samples] = pulse.envelope * unit
-    signal = np.full(length, record.scalar(offset), result_type(record.array))
+    signal = np.full(length, record.scalar(offset), record.result_type)
     signal[start : start + samples] += pulse.waveform(record.is_complex) * unit
     peak = int(pulse.envelope.argmax())
     noise = np.broadcast_to(pulse.noise, samples)
     # In a clean record the floor is set above the noise, which is then measured beside the pulse.
-    variance = min(pulse.variance, floor_variance(record.array))
+    variance = min(pulse.variance, floor_variance(signal))
     return ChirpFit(
         found=True,
         fits_well=pulse.deviation is None and is_alone and not pulse.is_cut,

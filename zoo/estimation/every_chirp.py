@@ -8,18 +8,17 @@ from ..system.progress import progress_bar
 from .chirp_fit import ChirpFit, Record, pulse_fit
 from .model_selection import HIGHEST_ORDER
 from .pulses.long_records import pulses_in
-from .pulses.pulse_fitting import Orders
+from .pulses.pulse import Orders
 from .pulses.pursuit import Pursuit
 
-THRESHOLD = 20.0  # in nats. Noise reaches it less than once in ten million samples.
+THRESHOLD = 20.0  # in nats. Noise reaches it far less than once in a million samples.
 
 
-def each_chirp(signal: ArrayLike, sample_rate: float, near_hz: float | None = None) -> Iterator[ChirpFit]:
+def each_chirp(record: Record) -> Iterator[ChirpFit]:
     """Yields the fits of `find_chirps` as they are found, which is not in order."""
-    record = Record.checked(signal, sample_rate, near_hz)
     pursuit = Pursuit(Orders(1, HIGHEST_ORDER), THRESHOLD)
     with progress_bar("Finding chirps", len(record.array)) as advance:
-        for placed in pulses_in(record.array.reshape(-1), pursuit, advance):
+        for placed in pulses_in(record.array, pursuit, advance):
             yield pulse_fit(record, placed, placed.pulse.span)
 
 
@@ -30,7 +29,7 @@ def find_chirps(signal: ArrayLike, sample_rate: float, *, near_hz: float | None 
         signal: (samples,), real or complex, in any unit. NaN, inf and lone spikes count as missing.
             It is read a block at a time, so it may be a memory map.
         sample_rate: in Hz.
-        near_hz: reports each pulse's alias whose mean frequency is nearest to this, as in `dz.estimate_chirp`.
+        near_hz: reports the alias of each pulse whose mean frequency is nearest to this.
 
     Returns:
         A `ChirpFit` for each pulse, in order of `start`. A harmonic or a distinct echo is a pulse of its own.
@@ -44,4 +43,4 @@ def find_chirps(signal: ArrayLike, sample_rate: float, *, near_hz: float | None 
         >>> for fit in dz.find_chirps(recording, 250_000):
         ...     print(fit.start / 250_000, fit.frequency[0], fit.frequency[-1], fit.snr_db)
     """
-    return sorted(each_chirp(signal, sample_rate, near_hz), key=lambda fit: fit.start)
+    return sorted(each_chirp(Record.checked(signal, sample_rate, near_hz)), key=lambda fit: fit.start)

@@ -13,19 +13,14 @@ from ..errors import InputError
 from .chirp_fit import ChirpFit, Record, flat_fit, pulse_fit, steady_fit
 from .model_selection import HIGHEST_ORDER, Hypothesis, best_hypothesis, fewest_samples
 from .phase_tracks import coarse_frequency, phase_at
-from .pulses.baseband import ROUNDING, block_means, variance_along
+from .pulses.baseband import ROUNDING, block_means, envelope_bandwidth, misfit_energy, variance_along
 from .pulses.envelopes import Envelope, best_envelope
 from .pulses.long_records import BLOCK, Placed, pulses_in
 from .pulses.noise_floor import offset_of
-from .pulses.pulse_fitting import (
-    Orders,
-    Pulse,
-    envelope_bandwidth,
-    fit_polynomial,
-    misfit_energy,
-    with_faint_ends,
-)
-from .pulses.pursuit import FEWEST_SAMPLES, Pursuit, in_any_noise, is_significant
+from .pulses.polynomial_fit import fit_polynomial, with_faint_ends
+from .pulses.pulse import Orders, Pulse
+from .pulses.pursuit import Pursuit, is_significant
+from .pulses.unknown_noise import FEWEST_SAMPLES, in_any_noise
 from .track_noise import spikes
 
 MOST_SAMPLES = 20_000_000
@@ -125,6 +120,9 @@ def _strongest(pulses: list[Placed]) -> Placed:
 
 def _better(one: Placed, other: Placed) -> Placed:
     """Picks between two fits that may have taken the noise floor differently."""
+    # Far above the noise, their energies compare only to about a thousandth.
+    if math.isclose(_energy(one), _energy(other), rel_tol=1e-3):
+        return min(one, other, key=lambda p: (p.pulse.deviation is not None, len(p.pulse.track)))
     noise = min(p.pulse.variance * np.mean((p.unit * p.pulse.noise) ** 2) for p in (one, other))
 
     def merit(placed: Placed) -> float:
@@ -150,7 +148,7 @@ def _is_alone(best: Placed, pulses: list[Placed], is_complex: bool) -> bool:
 
 
 def _best_fit(record: Record, order: int | None) -> ChirpFit:
-    values, is_usable, unit = _usable_samples(record.array, order or 1)
+    values, is_usable, unit = _usable_samples(record.array[:], order or 1)
     first, stop = int(is_usable.argmax()), len(values) - int(is_usable[::-1].argmax())
     values, is_usable = values[first:stop], is_usable[first:stop]
     if np.max(np.abs(values - values[0]), where=is_usable, initial=0) < 1e-15:
@@ -208,8 +206,8 @@ def estimate_chirp(
             crosses half the rate: then it runs from 0 to the rate.
 
     Returns:
-        The best fit, as a `ChirpFit`. Its `found` is False if noise alone could have given it. Its `fits_well`
-        is False if the phase is no polynomial, or if the record holds another chirp of a tenth its energy.
+        The best fit, as a `ChirpFit`. Its `found` is False if noise alone could have given it. Its
+        `fits_well` is False if the phase is no polynomial, or another chirp has a tenth of its energy.
 
     Raises:
         InputError: if the signal has several columns, too few samples for the order, or over 20 million.

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy import fft
 
 TERM_PENALTY = 2.5  # in nats, for each real number that describes an envelope
+MOST_TERMS = 48  # of an envelope
+MISFIT_NATS = 7.0  # how far above noise a misfit must be
 ROUNDING = 1e-7  # of a pulse's power: noise is never taken to be weaker
 _FEWEST_BLOCKS, _NOISE_TERMS = 512, 128
 
@@ -73,3 +75,22 @@ def variance_along(values: NDArray[np.complexfloating], expected: float, beyond:
     measured = float(np.median(flanks)) / (2 * np.log(2)) + ROUNDING * powers.sum() / len(values) + 1e-300
     deviations = np.log(measured / expected) * len(flanks) ** 0.5 / 1.44
     return expected if -3 < deviations < 2 else float(measured)
+
+
+def envelope_bandwidth(cycles: NDArray[np.float64], is_complex: bool) -> float:
+    """Returns how fast an envelope may change: too slowly to take in a mirror image or a harmonic."""
+    typical = float(np.abs(cycles - np.rint(cycles)).mean())
+    return 1 / 12 if is_complex else min(1 / 12, typical / 2, (0.5 - typical) / 2)
+
+
+def bandwidth_along(signal: NDArray[Any], phase: NDArray[np.float64]) -> float:
+    """Returns the `envelope_bandwidth` of a pulse with this phase."""
+    return envelope_bandwidth(np.diff(phase) / (2 * np.pi), np.iscomplexobj(signal))
+
+
+def misfit_energy(across: NDArray[np.float64], variance: float, bandwidth: float) -> float:
+    """Returns the slow energy in quadrature with a demodulated pulse, or 0 if noise could have given it."""
+    terms = cosine_terms(across, int(np.clip(2 * bandwidth * len(across), 1, MOST_TERMS)))
+    # A misfit is spread over many terms, so each is penalised less than when it must be estimated.
+    excess = float(np.cumsum(terms**2 - 2 * variance).max())
+    return excess if excess > 2 * variance * MISFIT_NATS else 0.0

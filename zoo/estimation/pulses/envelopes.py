@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .baseband import TERM_PENALTY, block_means, cosine_terms, from_cosine_terms, significant
+from .baseband import MOST_TERMS, TERM_PENALTY, block_means, cosine_terms, from_cosine_terms, significant
 
 Values = NDArray[np.float64]
 SHORTEST = 12  # samples in a pulse
-MOST_TERMS = 48
 END_PENALTY, FADING_END_PENALTY = 2.5, 5.0  # in nats: what an abrupt end must gain over running on
 # A fading pulse has ended at this fraction of its peak. A Gaussian is cut sooner, as its tails are assumed.
 GAUSSIAN_END, FREE_END = 0.04, 0.005
@@ -55,7 +54,7 @@ def ends(along: Values, shape: Values | float, middle: int, variance: float) -> 
 def _without_tails(
     shape: Values, start: int, stop: int, fraction: float, noise: float = 0
 ) -> tuple[int, int]:
-    """Cuts where the shape falls below a fraction of its peak, or stops falling once it is down in its noise."""
+    """Cuts where the shape falls below a fraction of its peak, or stops falling within its noise."""
     inside = shape[start:stop]
     peak = inside.max()
 

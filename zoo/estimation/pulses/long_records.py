@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...recordings.samples import Table
 from ..track_noise import spikes
 from .noise_floor import offset_of
-from .pulse_fitting import Pulse
-from .pursuit import Pursuit, in_any_noise
+from .pulse import Pulse
+from .pursuit import Pursuit
+from .unknown_noise import in_any_noise
 
 BLOCK = 1 << 18  # samples. A pulse of up to half of this is always seen whole.
 GUARD = 1 << 12  # a pulse that stops this near a block's end may run on in the next
@@ -50,14 +52,14 @@ def _repeats(pulse: Pulse, earlier: Pulse) -> bool:
 
 
 def pulses_in(
-    signal: NDArray[Any], pursuit: Pursuit, advance: Callable[[float], None] = lambda samples: None
+    signal: Table, pursuit: Pursuit, advance: Callable[[float], None] = lambda samples: None
 ) -> Iterator[Placed]:
-    """Yields every pulse of a (samples,) signal once, in no order. `advance` is told of samples done."""
+    """Yields every pulse of a one-column signal once, in no order. `advance` is told of samples done."""
     first, before = 0, list[Pulse]()
     while True:
         # The last block takes in a short remainder, whose noise could not be measured well.
         last = first + BLOCK if len(signal) - first > 1.25 * BLOCK else len(signal)
-        values, offset, unit = _normalised(signal[first:last])
+        values, offset, unit = _normalised(signal[first:last].reshape(-1))
         following, given = last - 4 * GUARD, []
         for found in in_any_noise(values, pursuit):
             pulse = replace(found, start=first + found.start)

@@ -9,7 +9,7 @@ from scipy import fft
 
 Density = NDArray[np.float64]  # power per sample at each frequency, in the FFT's order. One value if white.
 WIDEST_FRAME, MOST_FRAMES = 1024, 1024
-MEDIAN_BINS, QUANTILES = 17, (0.1, 0.25, 0.5)
+MEDIAN_BINS, QUANTILES = 17, np.array([0.1, 0.25, 0.5])
 LEAKAGE = 5e-4  # of the power in a typical frame
 LONG_RECORD = 1 << 17  # samples. A tone that lasts through a record this long is hum, and no pulse.
 MOST_BOOST = 20  # of the power in a band that is quieter than most
@@ -42,7 +42,7 @@ def offset_of(values: NDArray[Any]) -> Any:
 
 
 def least_density(signal: NDArray[Any]) -> float:
-    """Returns the lowest density to believe. Below it, a spectrogram shows the leakage of the signal itself."""
+    """Returns the lowest density to believe. Below it, a spectrogram shows the signal's own leakage."""
     # In steps from sample to sample, rumble counts for little.
     powers = np.mean(_spectrogram(np.diff(signal)) ** 2, axis=1)
     return float(max(LEAKAGE * np.median(powers), LEAKAGE**2.5 * powers.mean(), 1e-30))
@@ -51,11 +51,9 @@ def least_density(signal: NDArray[Any]) -> float:
 def noise_density(signal: NDArray[Any], least: float) -> Density:
     """Estimates the noise's spectrum, down to `least`, by medians over time and frequency. NaN is missing."""
     magnitudes = _spectrogram(signal)
-    tenth, quarter, half = (
-        q**2 / -np.log(1 - p)
-        for q, p in zip(np.quantile(magnitudes, QUANTILES, axis=0), QUANTILES, strict=True)
-    )
-    # In noise the three agree. The lower ones are right where pulses are present most of the time.
+    quantiles = np.quantile(magnitudes, QUANTILES, axis=0)
+    tenth, quarter, half = quantiles**2 / -np.log1p(-QUANTILES)[:, None]
+    # In noise the three agree. A lower one is right where pulses are present most of the time.
     typical = np.maximum(np.minimum(half, 3 * quarter), least)
     deviation = 1.44 / len(magnitudes) ** 0.5  # of the logarithm of `typical`, in noise
     reach = min(MEDIAN_BINS // 2, len(typical) // 4)
@@ -84,13 +82,19 @@ def density_at(density: Density, cycles: NDArray[np.float64]) -> NDArray[np.floa
     return np.exp(np.interp(cycles % 1, np.linspace(0, 1, len(density) + 1), np.log([*density, density[0]])))
 
 
-def whitened(signal: NDArray[Any], density: Density) -> NDArray[Any]:
-    """Filters a signal so that its noise is white and of unit power. No phase changes, and NaN stays."""
+def whitened(signal: NDArray[Any], density: Density, known: NDArray[Any] | float = 0.0) -> NDArray[Any]:
+    """Filters a signal so that its noise is white and of unit power. No phase changes, and NaN stays.
+
+    The part of the signal that is `known` stands in for missing samples while it is filtered.
+    """
     if len(density) == 1:
         return signal / density[0] ** 0.5
     # Continued with its value and slope, and then faded, so that rumble makes no click at the ends.
     edge = min(2 * len(density), len(signal) - 1)
-    padded, fade = np.pad(_bridged(signal), edge, "reflect", reflect_type="odd"), np.hanning(2 * edge)
+    padded, fade = (
+        np.pad(known + _bridged(signal - known), edge, "reflect", reflect_type="odd"),
+        np.hanning(2 * edge),
+    )
     padded[:edge] *= fade[:edge]
     padded[-edge:] *= fade[edge:]
     size = fft.next_fast_len(len(padded))

@@ -1,21 +1,20 @@
 """Finds the pulses of a record one at a time, the strongest first, and takes each out before the next."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .baseband import floor_variance
-from .chirplet_search import matching_chirplets
-from .noise_floor import Density, density_at, least_density, noise_density, whitened
-from .pulse_fitting import Orders, Pulse, fit_polynomial, fit_pulse, with_faint_ends
-from .reverberation import in_wake_of, is_new, is_reverberation, without_fragments
+from .chirplet_search import Chirplet, matching_chirplets
+from .polynomial_fit import fit_polynomial, with_faint_ends
+from .pulse import Orders, Pulse
+from .pulse_fitting import fit_pulse
+from .reverberation import MUCH_WEAKER, in_band_of, is_new, is_reverberation, without_fragments
 
-CLEAN = 0.03  # what the pulses leave, over their own power
-FEWEST_SAMPLES, LONGEST_CALL = 48, 1 << 16
-FEWEST_CYCLES = 12  # fewer may be drift
+WAKE = 8  # for so many of its lengths after a pulse, a much weaker one in its band may be reverberation
 MOST_SEARCHES = 3  # loud pulses hide faint ones, so what is left is searched again
 
 
@@ -24,12 +23,39 @@ def is_significant(pulse: Pulse, signal: NDArray[Any], threshold: float) -> bool
     return pulse.gain(max(pulse.variance, floor_variance(signal))) > threshold
 
 
-def _lie_on(pulse: Pulse, seeds: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Returns the indices of the chirplets, given as rows, whose centres lie on a pulse's track."""
-    centres, lengths, cycles = seeds.T[:3]
-    during = np.flatnonzero((centres >= pulse.start) & (centres < pulse.stop))
-    apart = pulse.frequency[centres[during].astype(np.intp) - pulse.start] - cycles[during]
-    return during[np.abs(apart - np.rint(apart)) * lengths[during] < 1.5]
+class _Queue:
+    """Chirplets in their turn, less those that the fits so far account for."""
+
+    def __init__(self, seeds: list[Chirplet], accepted: list[Pulse], rejected: list[Pulse]) -> None:
+        self.seeds, self.rows = seeds, np.reshape(seeds, (-1, len(Chirplet._fields)))
+        self.is_spent, self.is_in_wake = np.zeros((2, len(seeds)), bool)
+        for pulse in accepted:
+            self.accept(pulse)
+        for pulse in rejected:
+            self.reject(pulse)
+
+    def __iter__(self) -> Iterator[tuple[Chirplet, bool]]:
+        for index, seed in enumerate(self.seeds):
+            if not self.is_spent[index]:
+                yield seed, bool(self.is_in_wake[index])
+
+    def _spend_track(self, pulse: Pulse) -> None:
+        centres, lengths, cycles, _, scores = self.rows.T
+        during = np.flatnonzero((centres >= pulse.start) & (centres < pulse.stop) & (scores < pulse.energy))
+        apart = pulse.frequency[centres[during].astype(np.intp) - pulse.start] - cycles[during]
+        self.is_spent[during[np.abs(apart - np.rint(apart)) * lengths[during] < 1.5]] = True
+
+    def accept(self, pulse: Pulse) -> None:
+        self._spend_track(pulse)
+        self.is_in_wake |= in_band_of(pulse, self.rows, 0, WAKE * len(pulse.envelope)) & (
+            self.rows[:, -1] < MUCH_WEAKER * pulse.energy / 2
+        )
+
+    def reject(self, pulse: Pulse) -> None:
+        """Where one chirplet was only reverberation, its weaker neighbours are too."""
+        self._spend_track(pulse)
+        reach = max(len(pulse.envelope), 256)
+        self.is_spent |= self.is_in_wake & in_band_of(pulse, self.rows, reach, reach)
 
 
 @dataclass(frozen=True)
@@ -45,31 +71,29 @@ class Pursuit:
         """Lists the pulses in white noise of unit power."""
         left, removed, is_complex = white.copy(), np.zeros_like(white), np.iscomplexobj(white)
         pulses: list[Pulse] = []
+        rejected: list[Pulse] = []
         changed = np.ones(len(white), bool)
         for search in range(MOST_SEARCHES):
             seeds = matching_chirplets(left, changed, self.is_thorough and not search)
-            rows, changed = np.reshape(seeds, (-1, 5)), np.zeros_like(changed)
-            is_spent, is_in_wake = np.zeros((2, len(seeds)), bool)
-            for pulse in pulses:
-                is_in_wake |= in_wake_of(pulse, rows)
-            for index, seed in enumerate(seeds):
-                if (
-                    is_spent[index]
-                    or len(pulses) >= self.most
-                    or not is_new(seed, left, removed, is_in_wake[index])
-                ):
+            queue, changed = _Queue(seeds, pulses, rejected), np.zeros_like(changed)
+            for seed, is_in_wake in queue:
+                if not is_new(seed, left, removed, is_in_wake):
                     continue
-                pulse = fit_pulse(left, seed, self.orders)
-                is_spent[_lie_on(pulse, rows)] = True
-                if is_significant(pulse, white, self.threshold):
-                    pulse = pulse if is_in_wake[index] else with_faint_ends(left, pulse, self.orders)
-                    waveform = pulse.waveform(is_complex)
-                    left[pulse.span] -= waveform
-                    removed[pulse.span] += waveform
-                    changed[pulse.span] = True
-                    if not (is_in_wake[index] and is_reverberation(pulse, left, self.threshold)):
-                        pulses.append(pulse)
-                        is_in_wake |= in_wake_of(pulse, rows)
+                pulse = fit_pulse(left, seed, self.orders, is_in_wake)
+                if not is_significant(pulse, white, self.threshold) or (
+                    is_in_wake and is_reverberation(pulse, left, self.threshold)
+                ):
+                    rejected.append(pulse)
+                    queue.reject(pulse)
+                    continue
+                pulses.append(pulse := pulse if is_in_wake else with_faint_ends(left, pulse, self.orders))
+                queue.accept(pulse)
+                waveform = pulse.waveform(is_complex)
+                left[pulse.span] -= waveform
+                removed[pulse.span] += waveform
+                changed[pulse.span] = True
+                if len(pulses) >= self.most:
+                    break
             if not changed.any() or len(pulses) >= self.most:
                 break
         return without_fragments(self._refitted(pulses, left), left, self.threshold)
@@ -89,60 +113,3 @@ class Pursuit:
                 left[pulses[index].span] -= pulses[index].waveform(is_complex)
             is_later[pulse.span] = True
         return pulses
-
-
-def _in_signal_units(pulse: Pulse, density: Density) -> Pulse:
-    noise = np.sqrt(density_at(density, pulse.frequency))
-    return replace(pulse, envelope=pulse.envelope * noise, noise=noise)
-
-
-def _without(signal: NDArray[Any], pulses: list[Pulse]) -> NDArray[Any]:
-    left = signal.copy()
-    for pulse in pulses:
-        left[pulse.span] -= pulse.waveform(np.iscomplexobj(signal))
-    return left
-
-
-def _first_density(signal: NDArray[Any], least: float) -> Density:
-    """Measures the noise. A call that is cut to length and stays in one band would pass for noise there."""
-    density = noise_density(signal, least)
-    level = np.median(density, keepdims=True)
-    if density.max() < 3 * level or len(signal) > LONGEST_CALL:
-        return density
-    white = whitened(signal, level)
-    for seed in matching_chirplets(white, np.ones(len(white), bool), is_thorough=False)[:1]:
-        pulse = _in_signal_units(fit_pulse(white, seed, Orders(1, 8)), level)
-        # Noise in a narrow band swells and fades again and again.
-        is_smooth = np.abs(np.diff(pulse.envelope)).sum() < 4 * pulse.envelope.max() and not pulse.is_diffuse
-        if is_smooth and np.abs(pulse.frequency - np.rint(pulse.frequency)).sum() > FEWEST_CYCLES:
-            return noise_density(_without(signal, [pulse]), least)
-    return density
-
-
-def in_any_noise(
-    signal: NDArray[Any], find: Callable[[NDArray[Any]], list[Pulse]], is_white_at_first: bool = False
-) -> list[Pulse]:
-    """Whitens a signal for `find`, and gives that function's pulses in the signal's unit.
-
-    The signal has no offset, and NaN where it is missing. Pulses that fill much of it distort the estimate of
-    its noise, so the noise is measured again without them.
-    """
-    known = signal[np.isfinite(signal)]
-    if len(known) < FEWEST_SAMPLES or not known.any():
-        return []
-    least = least_density(signal)
-    if is_white_at_first:
-        density = np.median(noise_density(signal, least), keepdims=True)
-    else:
-        density = _first_density(signal, least)
-    pulses = [_in_signal_units(pulse, density) for pulse in find(whitened(signal, density))]
-    if not pulses:
-        return []
-    better = noise_density(_without(signal, pulses), least)
-    changes = [np.abs(np.log(p.noise**2 / density_at(better, p.frequency))).mean() for p in pulses]
-    if np.average(changes, weights=[pulse.energy for pulse in pulses]) < np.log(1.5):
-        return pulses
-    # A filter smears abrupt ends, and far above the noise it has nothing to gain.
-    if better.mean() < CLEAN * np.median([np.mean(pulse.envelope**2) for pulse in pulses[:3]]):
-        better = better.mean(keepdims=True)
-    return [_in_signal_units(pulse, better) for pulse in find(whitened(signal, better))]

@@ -8,23 +8,21 @@ from scipy import fft
 
 from .baseband import floor_variance
 from .chirplet_search import Chirplet
-from .pulse_fitting import Pulse
+from .pulse import Pulse
 
 # What a removed pulse leaves behind, as fractions of its power: close to its track, and anywhere in the band.
 LEFT_NEARBY, LEFT_ANYWHERE = 0.1, 1e-4
-# For so many of its lengths after a loud pulse, a chirplet needs this many times the power close beside it.
-WAKE, ABOVE_REVERBERATION = 8, 25
+ABOVE_REVERBERATION = 25  # in a loud pulse's wake, a chirplet needs this many times the power close beside it
 MUCH_WEAKER = 0.05  # in energy
 
 
-def in_wake_of(pulse: Pulse, seeds: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Marks the chirplets, given as rows, that are far weaker than a pulse, in its band and soon after."""
-    centres, lengths, cycles, _, scores = seeds.T
+def in_band_of(pulse: Pulse, seeds: NDArray[np.float64], before: int, after: int) -> NDArray[np.bool_]:
+    """Marks the chirplets, given as rows, in a pulse's band and within so many samples of its span."""
+    centres, lengths, cycles = seeds.T[:3]
     low, high = pulse.frequency.min(), pulse.frequency.max()
     apart = cycles - (low + high) / 2
     is_in_band = np.abs(apart - np.rint(apart)) < (high - low) / 2 + 2 / lengths
-    is_after = (centres > pulse.start) & (centres < pulse.stop + WAKE * len(pulse.envelope))
-    return is_in_band & is_after & (scores < MUCH_WEAKER * pulse.energy / 2)
+    return is_in_band & (centres > pulse.start - before) & (centres < pulse.stop + after)
 
 
 def is_new(seed: Chirplet, left: NDArray[Any], removed: NDArray[Any], is_in_wake: bool) -> bool:
@@ -41,11 +39,14 @@ def is_new(seed: Chirplet, left: NDArray[Any], removed: NDArray[Any], is_in_wake
     return bool(powers[0] > max(LEFT_NEARBY * known[np.arange(-4, 5)].max(), LEFT_ANYWHERE * known.sum()))
 
 
-def _clutter(pulse: Pulse, left: NDArray[Any]) -> tuple[float, float]:
+def _clutter(pulse: Pulse, left: NDArray[Any], is_in_left: bool = False) -> tuple[float, float]:
     """Returns the power that a pulse's matched filter finds just before it and just after, over the floor."""
     reach = max(len(pulse.envelope), 256)
     first = max(pulse.start - reach, 0)
-    around = np.nan_to_num(left[first : pulse.stop + reach])
+    around = left[first : pulse.stop + reach].copy()
+    if is_in_left:
+        around[pulse.start - first : pulse.stop - first] -= pulse.waveform(np.iscomplexobj(left))
+    around = np.nan_to_num(around)
     size = fft.next_fast_len(len(around))
     matched = fft.fft(pulse.waveform(is_complex=True), size).conj() / np.linalg.norm(pulse.envelope)
     powers = np.abs(fft.ifft(fft.fft(around, size) * matched)[: len(around) - len(pulse.envelope) + 1]) ** 2
@@ -56,19 +57,22 @@ def is_reverberation(pulse: Pulse, left: NDArray[Any], threshold: float) -> bool
     """Tells whether a pulse in another's wake is diffuse, or hardly stronger than what lies around it."""
     return (
         pulse.is_diffuse
-        or pulse.gain(2 * max(*_clutter(pulse, left), 0.5) * floor_variance(left)) < threshold
+        or pulse.gain(2 * max(*_clutter(pulse, left, is_in_left=True), 0.5) * floor_variance(left))
+        < threshold
     )
 
 
 def _continues(piece: Pulse, pulse: Pulse) -> bool:
-    """Tells whether a piece starts on the last of a pulse's track, or stops on the first of it."""
+    """Tells whether a piece lies on a pulse's track, or joins on to one of its ends."""
     samples = len(piece.envelope)
-    for edge, cycles in ((pulse.start, pulse.frequency[0]), (pulse.stop, pulse.frequency[-1])):
-        at = min(max(edge - piece.start, 0), samples - 1)
-        if (
-            abs(edge - piece.start - at) < samples / 2
-            and abs(piece.frequency[at] - cycles) < 0.005 + 3 / samples
-        ):
+    for position in (
+        pulse.start,
+        pulse.stop - 1,
+        min(max(piece.start + samples // 2, pulse.start), pulse.stop - 1),
+    ):
+        at = min(max(position - piece.start, 0), samples - 1)
+        apart = abs(piece.frequency[at] - pulse.frequency[position - pulse.start])
+        if abs(position - piece.start - at) < samples / 2 and apart < 3 / samples:
             return True
     return False
 
