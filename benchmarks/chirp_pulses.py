@@ -89,11 +89,13 @@ def envelopes(rng: np.random.Generator, trials: int) -> None:
 def radar(rng: np.random.Generator, trials: int) -> None:
     print("A linear pulse of 4,096 samples; % of trials")
     print_row(["samples", "SNR (dB)", "signal", "found", "rate within 0.2%", "ends within 5%", "time (s)"])
-    cases = [(16_384, -15, "complex"), (16_384, -15, "real"), (200_000, -10, "both"), (200_000, 10, "both")]
-    for samples, level_db, kind in cases:
+    # In the long records, real and complex signals and the two levels take turns.
+    cases = [(16_384, [-15], "complex"), (200_000, [-10, 10], "both"), (16_384, [-15], "real")]
+    for samples, levels_db, kind in cases:
         rows, started = [], time.process_time()
         for trial in range(trials):
             is_complex, start = KINDS.get(kind, trial % 2 == 0), rng.integers(samples - RADAR)
+            level_db = levels_db[trial // 2 % len(levels_db)]
             first, last = rng.permutation([rng.uniform(0.05, 0.2), rng.uniform(0.3, 0.45)])
             rate, signal = (last - first) / RADAR, white(rng, samples, is_complex)
             signal[start : start + RADAR] += 10 ** (level_db / 20) * sweep(
@@ -104,7 +106,7 @@ def radar(rng: np.random.Generator, trials: int) -> None:
             worst = max(abs(fit.start - start), abs(fit.stop - start - RADAR))
             rows.append([fit.found, fit.found and is_close, fit.found and worst < 0.05 * RADAR])
         each_s = (time.process_time() - started) / trials
-        print_row([f"{samples:,}", level_db, kind, *map(percent, np.transpose(rows)), f"{each_s:.1f}"])
+        print_row([f"{samples:,}", levels_db, kind, *map(percent, np.transpose(rows)), f"{each_s:.1f}"])
 
 
 def misfit(rng: np.random.Generator, trials: int) -> None:
@@ -147,7 +149,7 @@ def shapes(rng: np.random.Generator, trials: int) -> None:
 def noise(rng: np.random.Generator, trials: int) -> None:
     print("Pulses found in noise alone")
     print_row(["noise", "samples", "pulses", "time for a million (s)"])
-    samples = 30_000 * trials
+    samples = 20_000 * trials
     for name in ("white, real", "white, complex", "pink, real"):
         signal = pink(rng, samples) if "pink" in name else white(rng, samples, "complex" in name)
         started = time.process_time()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .baseband import MOST_TERMS, TERM_PENALTY, block_means, cosine_terms, from_cosine_terms, significant
 
 Values = NDArray[np.float64]
+INTRICATE = 20  # an envelope that has needed so many terms is no Gaussian
 SHORTEST = 12  # samples in a pulse
 END_PENALTY, FADING_END_PENALTY = 2.5, 5.0  # in nats: what an abrupt end must gain over running on
 # A fading pulse has ended at this fraction of its peak. A Gaussian is cut sooner, as its tails are assumed.
@@ -132,10 +133,11 @@ def best_envelope(along: Values, last: Envelope, variance: float, bandwidth: flo
         span = ends(along, _flat(along, *span), middle, variance)
     found = [scored(_flat(along, *span), span, 1)]
     peak = found[0].values[0]
-    for _ in range(2):
-        shape = _gaussian(along, *span)
-        span = _without_tails(shape, *ends(along, shape, middle, variance), GAUSSIAN_END)
-    found.append(scored(shape, span, 3))
+    if last.terms < INTRICATE:
+        for _ in range(2):
+            shape = _gaussian(along, *span)
+            span = _without_tails(shape, *ends(along, shape, middle, variance), GAUSSIAN_END)
+        found.append(scored(shape, span, 3))
     # A flat pulse that is too low reaches as far as anything of the true one is left.
     for span in {ends(along, level * peak, middle, variance) for level in (0.3, 2 * FREE_END)}:
         shape, terms = _free(along, *span, variance, bandwidth)

@@ -113,7 +113,8 @@ def fit_polynomial(
 
 def with_faint_ends(signal: NDArray[Any], pulse: Pulse, orders: Orders) -> Pulse:
     """Tries a longer pulse of a higher order. With too low an order, a weak pulse seems to stop early."""
-    if pulse.deviation is not None or pulse.gain(pulse.variance) > WEAK or len(pulse.track) > orders.highest:
+    is_weak = pulse.gain(floor_variance(signal)) < WEAK and pulse.variance < 2 * floor_variance(signal)
+    if pulse.deviation is not None or not is_weak or len(pulse.track) > orders.highest:
         return pulse
     positions, powers = np.arange(pulse.start, pulse.stop), pulse.envelope**2 + 1e-300
     centre = np.average(positions, weights=powers)

@@ -23,6 +23,7 @@ from .polynomial_fit import MISFIT_FRACTION, fit_polynomial, with_new_track
 from .pulse import Orders, Pulse
 from .ridges import follow_ridge
 
+HOPELESS = 25.0  # in nats
 NEAR = 0.2  # in radians RMS
 PLAIN_SWEEP = 300.0  # in nats: so clear a linear sweep with a flat envelope is whole, whatever adjoins it
 
@@ -69,13 +70,16 @@ def fit_pulse(signal: NDArray[Any], seed: Chirplet, orders: Orders, is_in_wake: 
     """Fits the pulse that a chirplet lies on. Less is tried in a louder pulse's wake."""
     best = followed = along_ridge(signal, follow_ridge(signal, seed), orders)
     merit = partial(Pulse.merit, variance=followed.variance)
-    if is_in_wake and followed.is_diffuse:
+    # In a crowded stretch, most chirplets stand above the floor but not above what lies around them.
+    clutter = followed.variance / floor_variance(signal)
+    is_lost = clutter > 1.5 and max(seed.score / clutter, followed.gain(followed.variance)) < HOPELESS
+    if is_lost or (followed.is_diffuse and (is_in_wake or clutter > 1.5)):
         return followed
     if _is_near_polynomial(followed):
         phase = followed.track_phase(followed.start, followed.stop)
         best = max(best, fit_polynomial(signal, followed.start, followed.envelope, phase, orders), key=merit)
     # Noise may have led a weak ridge astray, and a flat one may have run into the next sweep.
-    is_weak = best.gain(followed.variance) < PLAIN_SWEEP
+    is_weak = best.gain(followed.variance) < PLAIN_SWEEP and (clutter < 3 or best.deviation is not None)
     is_flat = np.median(best.envelope) > 0.6 * best.envelope.max() and seed.rate != 0
     if is_in_wake or (best.deviation is None and len(best.track) < 5) or not (is_weak or is_flat):
         return best
