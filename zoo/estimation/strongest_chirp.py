@@ -14,6 +14,7 @@ from .chirp_fit import ChirpFit, Record, flat_fit, pulse_fit, steady_fit
 from .model_selection import HIGHEST_ORDER, Hypothesis, best_hypothesis, fewest_samples
 from .phase_tracks import coarse_frequency, phase_at
 from .pulses.baseband import ROUNDING, block_means, envelope_bandwidth, misfit_energy, variance_along
+from .pulses.chirplet_search import matching_chirplets
 from .pulses.envelopes import Envelope, best_envelope
 from .pulses.long_records import BLOCK, Placed, pulses_in
 from .pulses.noise_floor import offset_of
@@ -69,13 +70,16 @@ def _is_steady(hypothesis: Hypothesis) -> bool:
     width, amplitude = len(problem.signal) / len(left), best.amplitude * (problem.parts / 2) ** 0.5
     variance = variance_along(left, hypothesis.variance * problem.colour / width) + ROUNDING * amplitude**2
     bandwidth = envelope_bandwidth(coarse_frequency(best.track, len(problem.signal)), problem.parts == 2)
-    bandwidth, energy = min(bandwidth * width, 1 / 12), amplitude**2 * len(left)
-    steady = Envelope(
-        0, np.full(len(left), amplitude), 1, (energy / 2 + amplitude * left.real.sum()) / variance
-    )
-    if best_envelope(amplitude + left.real, steady, variance, bandwidth).gain > steady.gain + UNSTEADY:
+    bandwidth = min(bandwidth * width, 1 / 12)
+    if misfit_energy(left.imag, variance, bandwidth):
         return False
-    return not misfit_energy(left.imag, variance, bandwidth)
+    # Fitting envelopes takes as long as the chirp did, so it waits for a sign of one.
+    losses = -amplitude * (amplitude / 2 + left.real) / variance
+    is_short = max(np.cumsum(losses).max(), np.cumsum(losses[::-1]).max()) > UNSTEADY / 2
+    if not is_short and not misfit_energy(left.real, 0.6 * variance, bandwidth):
+        return True
+    steady = Envelope(0, np.full(len(left), amplitude), 1, -losses.sum())
+    return best_envelope(amplitude + left.real, steady, variance, bandwidth).gain < steady.gain + UNSTEADY
 
 
 def _energy_of_rival(hypothesis: Hypothesis, pursuit: Pursuit) -> float:
@@ -89,6 +93,11 @@ def _energy_of_rival(hypothesis: Hypothesis, pursuit: Pursuit) -> float:
     start = max(starts, key=lambda start: np.linalg.norm(left[start : start + BLOCK]))
     part = slice(start, min(start + BLOCK, len(left)))
     block = np.where(problem.is_observed(part), left[part], np.nan)
+    noise = (hypothesis.variance * problem.parts) ** 0.5
+    if hypothesis.density is None and not matching_chirplets(
+        block / noise, np.isfinite(block), is_thorough=False
+    ):
+        return 0.0
     rivals = pulses_in(block, replace(pursuit, most=1, is_thorough=False))
     return max((np.sum((unit * pulse.envelope) ** 2) / energy for pulse, _, unit in rivals), default=0.0)
 
@@ -131,6 +140,19 @@ def _better(one: Placed, other: Placed) -> Placed:
         return replace(pulse, energy=pulse.energy * scale).merit(noise)
 
     return max(one, other, key=merit)
+
+
+def _beats_steady(
+    placed: Placed, steady: Hypothesis, values: NDArray[Any], is_usable: NDArray[np.bool_]
+) -> bool:
+    """Tells whether a pulse is likelier than the steady chirp. In strongly coloured noise it is trusted."""
+    if steady.density is not None and steady.density.max() > 10 * steady.density.min():
+        return True
+    pulse, problem, left = placed.pulse, steady.problem, values.copy()
+    left[pulse.span] -= placed.unit * pulse.waveform(problem.parts == 2)
+    ratio = steady.best.squares * steady.scale**2 / (np.var(left[is_usable]) * problem.observed + 1e-300)
+    gain = problem.observed * problem.parts / 2 * math.log(ratio + 1e-300)
+    return bool(gain - pulse.penalty + problem.penalty(steady.best.order) > UNSTEADY / 2)
 
 
 def _is_alone(best: Placed, pulses: list[Placed], is_complex: bool) -> bool:
@@ -189,7 +211,9 @@ def _best_fit(record: Record, order: int | None) -> ChirpFit:
     fits = [_strongest(pulses())] if pulses() else []
     if steady.is_found:
         fits += _along_track(np.where(is_usable, values, np.nan), steady, pursuit)
-    return reported(_better(fits[0], fits[-1])) if fits else steady_fit(record, steady, first, unit, False)
+    if fits and _beats_steady(best := _better(fits[0], fits[-1]), steady, values, is_usable):
+        return reported(best)
+    return steady_fit(record, steady, first, unit, fits_well=False)
 
 
 def estimate_chirp(

@@ -32,6 +32,7 @@ from .pulse import Orders, Pulse
 MOST_ROUNDS = 12
 MISFIT_FRACTION = 0.003  # of the energy: a polynomial that leaves more does not fit well
 FINEST = 1e-5  # of the power: weaker noise supports no higher order, as no envelope is so exact
+FLATTERY = 55.0  # in nats, from the scatter of simulated fits
 WEAK = 1000.0  # in nats
 
 
@@ -108,7 +109,9 @@ def fit_polynomial(
         return as_measured(signal, pulse.start, pulse.phase, MOST_TERMS, orders)
     # A high order often stands in for another curve, whose next term is as large as the noise can hide.
     hidden = 1.0 if len(pulse.track) - 1 >= max(USUAL_ORDER, orders.lowest + 1) else 0.0
-    return replace(pulse, covariance=pulse.covariance * (1 + hidden + misfit / pulse.variance))
+    # A weak pulse's envelope and ends were chosen in the same noise, and so flatter its track.
+    flattery = min(FLATTERY * 2 * pulse.variance / max(pulse.energy, 1e-300), 1)
+    return replace(pulse, covariance=pulse.covariance * (1 + hidden + flattery + misfit / pulse.variance))
 
 
 def with_faint_ends(signal: NDArray[Any], pulse: Pulse, orders: Orders) -> Pulse:
