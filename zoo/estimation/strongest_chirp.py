@@ -31,6 +31,7 @@ RIVAL = 0.1  # another chirp with this fraction of the strongest one's energy le
 MOST_PULSES = 4  # to look at in each block
 # A pulse of so many nats, in under an eighth of a long record, is surely no part of a chirp that fills it.
 CLEAR_PULSE, LONG = 120.0, 1 << 13
+SHORT = 512  # in fewer samples, a piece of a weak steady chirp can pass for a pulse
 
 
 def _checked_order(order: Any) -> int | None:
@@ -146,6 +147,8 @@ def _beats_steady(
     placed: Placed, steady: Hypothesis, values: NDArray[Any], is_usable: NDArray[np.bool_]
 ) -> bool:
     """Tells whether a pulse is likelier than the steady chirp. In strongly coloured noise it is trusted."""
+    if len(values) >= SHORT and not steady.is_found:
+        return True
     if steady.density is not None and steady.density.max() > 10 * steady.density.min():
         return True
     pulse, problem, left = placed.pulse, steady.problem, values.copy()
@@ -200,7 +203,7 @@ def _best_fit(record: Record, order: int | None) -> ChirpFit:
         return steady_fit(record, steady, first, unit, fits_well=bool(steady.is_found))
     is_steady = steady.is_found and _is_steady(steady)
     # A weak track can pass for steady while it only runs through a pulse.
-    if is_steady and len(values) >= 512 and -steady.best.cost < 2 * CLEAR_PULSE and pulses():
+    if is_steady and len(values) >= SHORT and -steady.best.cost < 2 * CLEAR_PULSE and pulses():
         pulse = _strongest(pulses()).pulse
         is_steady = (
             len(pulse.envelope) > 0.75 * len(values)
