@@ -12,7 +12,7 @@ from .conversion import Block
 
 SHORTEST_HOP = 1 << 12  # the kept part of a window
 # Many leads get a shorter window, of about this many samples in all, which bounds the model's memory.
-MOST_LEAD_SAMPLES, FEWEST_CONTEXTS = 1 << 20, 4
+MOST_LEAD_SAMPLES, FEWEST_CONTEXTS = 1 << 21, 4
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:

@@ -62,9 +62,12 @@ class LeadsFrontEnd(Float32Layer):
         x = pad_to_multiple(x - x[:, -1:], 2 * self.multiple) + x[:, -1:]
         lower = _resampled(x, _HALVE)
         upper = x - _resampled(lower, _DOUBLE)
-        features, scale = self.single_lead(lower[:, : (samples + 1) // 2])
+        lower = lower[:, : (samples + 1) // 2]
+        features, scale = self.single_lead(lower)
         predicted = algebra.predicted_from_other_leads(algebra.in_blocks(features[..., :1] * scale, leads))
         magnitude = ops.conv(regroup(ops.abs(upper), 2), np.ones((1, 2, 1), "float32"))
+        # Past the end the scale is next to nothing, and would blow rounding errors up.
+        magnitude *= pad_to_multiple(ops.clip(lower, 1, 1), self.multiple)
         further = ops.concatenate([algebra.out_of_blocks(predicted), magnitude], axis=-1)
         return features, _as_feature(further, scale), scale, upper
 
