@@ -1,7 +1,9 @@
 """The loss that the ECG presets train on. It costs more to remove the heart's waves than to leave noise."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
+import keras
 import numpy as np
 from keras import ops
 from scipy.signal import firwin
@@ -19,6 +21,7 @@ def _in_frames(x: Tensor, frame: int) -> Tensor:
     return ops.reshape(x, (-1, ops.shape(x)[2] // frame, frame))
 
 
+@keras.saving.register_keras_serializable("denoisezoo")
 @dataclass(frozen=True)
 class EcgLoss:
     """Negative SNR in dB, with terms for faded beats, lost findings and the error bars.
@@ -33,6 +36,13 @@ class EcgLoss:
     envelope_weight: float = 0.0
     with_std: bool = False
     __name__ = "ecg_loss"
+
+    def get_config(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "EcgLoss":
+        return cls(**config)
 
     def _envelope_error(self, clean: Tensor, estimate: Tensor) -> Tensor:
         """Compares the envelopes of the QRS band, as (windows, leads).
