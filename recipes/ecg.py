@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -41,6 +42,7 @@ HEARTS = {
     "composed": 0.10,
     "simulated": 0.04,
 }
+LAST_LIVE_HEARTS = HEARTS | {"arrhythmia": 0.2, "twelve_leads": 0.13, "ventricular": 0.11, "composed": 0.14}
 Shapes = Sequence[tuple[int, int, int]]  # the (windows, samples, leads) of the batches, in a cycle
 # The odd lengths teach the ends of recordings, and the short ones short recordings.
 SHAPES = [
@@ -132,10 +134,21 @@ def train_ecg(space: Workspace, seed: int, steps: int) -> Trained:
 
 
 def train_ecg_live(space: Workspace, seed: int, steps: int) -> Trained:
-    model = ecg_live_unet(SAMPLE_RATE, name="ecg_live")
+    """Ends with a stage that has more ventricular rhythms and no electrode taps.
+
+    A network this small cannot tell a bout of taps from ventricular tachycardia, so it must keep both.
+    """
+    model, validate = ecg_live_unet(SAMPLE_RATE, name="ecg_live"), _validation(space)
     mixer = EcgMixer(**mixer_settings(space, SAMPLE_RATE, HEARTS, steps), twins=1, holds_gaps=True)
-    loss = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=2)
-    return model, _fit(model, mixer, [(14, 4096, 1)], loss, 3e-3, (space, seed, steps), _validation(space))
+    groups = {
+        name: replace(mixer.groups[name], probability=often) for name, often in LAST_LIVE_HEARTS.items()
+    }
+    careful = replace(mixer, groups=groups, noise=replace(mixer.noise, has_taps=False))
+    loss, shapes = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=2), [(14, 4096, 1)]
+    first_steps = steps * 9 // 11
+    seconds = _fit(model, mixer, shapes, loss, 3e-3, (space, seed, first_steps), validate)
+    seconds += _fit(model, careful, shapes, loss, 1.5e-3, (space, seed + 1, steps - first_steps), validate)
+    return model, seconds
 
 
 def _twelve_lead_validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
@@ -187,7 +200,7 @@ RECIPES = {
         card=CARD
         | {"description": "Cleans a lead as it arrives, under half a second late. Fits a microcontroller."},
         seed=1,
-        steps=36_000,
+        steps=44_000,
         train=train_ecg_live,
         score=score,
     ),

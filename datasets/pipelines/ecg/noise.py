@@ -111,6 +111,7 @@ class RecordedNoise:
 
     stress: Mapping[str, Recorded]
     wrists: Mapping[str, Sequence[Recorded]]
+    has_taps: bool = True  # whether taps on an electrode are among the noises
 
     def of_kind(self, window: Window, kind: str) -> Array:
         speed = window.speed(window.rng.choice([1.08, 1.5]))
@@ -126,7 +127,7 @@ class RecordedNoise:
     def wrist(self, window: Window, tapping: float) -> Array:
         """Gives (2, samples): a collar-bone lead, and the noise at the wrist meanwhile."""
         rng, others = window.rng, [activity for activity in self.wrists if activity != TAPPING]
-        persons = self.wrists[TAPPING if window.chance(tapping) else window.pick(others)]
+        persons = self.wrists[TAPPING if window.chance(tapping * self.has_taps) else window.pick(others)]
         person, weights = window.pick(persons), np.diag(rng.choice([-1, 1], 2))
         return window.trace(window.spectrum_of(person, weights, window.speed(1.4), 2))
 
@@ -157,7 +158,7 @@ class RecordedNoise:
             return at_snr(self.of_kind(window, "em"), rng.uniform(-15, -4))
         if draw < 0.76:
             return self.wrist(window, tapping=0.5)[1] * log_uniform(rng, 0.4, 2)
-        if draw < 0.78:
+        if draw < 0.78 and self.has_taps:
             return taps(window)
         if draw < 0.80:
             return hum(window, device_rate) * log_uniform(rng, 0.2, 5)
