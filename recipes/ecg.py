@@ -192,7 +192,7 @@ RECIPES = {
             "description": "Cleans 2 to 16 leads of one heart together, and keeps their relations.",
         },
         seed=1,
-        steps=16_000,
+        steps=15_000,
         train=train_ecg_leads,
         score=score_leads,
     ),

@@ -85,8 +85,10 @@ def local_changes(method: Method, split: str, space: Workspace) -> dict[str, flo
     kept: dict[str, list[float]] = {}
     cuts = NoiseCuts(split, space)
     for index, record in enumerate(records(Ludb, split, space)):
+        if not (beats := _marked(record, b"N")):
+            continue
         noisy = record["signal"] + 0.05 * cuts.draw("mix", 12, np.random.default_rng(index))
-        onsets = np.bincount([span.start for span in _marked(record, b"N")], minlength=SAMPLES)
+        onsets = np.bincount([span.start for span in beats], minlength=SAMPLES)
         for name, shape, lead in (
             ("st_in_v2_kept", st_elevation, LEAD_V2),
             ("q_in_iii_kept", q_wave, LEAD_III),
