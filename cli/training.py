@@ -112,10 +112,15 @@ def finetune(
     seed: Annotated[int, typer.Option(min=0, help="Draws the held-out part and the batches.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Fine-tune a preset on your own data. A part is held out, and scored before and after."""
+    """Fine-tune a preset on your own data. A part is held out, and scored before and after.
+
+    With --noisy alone, an ECG preset with error bars learns the steady interference in your recordings.
+    """
     from denoisezoo.catalogue import presets
     from denoisezoo.recipes.tuning import finetune as tuning
 
+    if files and noisy and not (clean or clean_columns):  # as from --noisy *.csv
+        files, noisy = None, [*noisy, *files]
     outcome = tuning.finetune(
         preset,
         output,
@@ -170,7 +175,7 @@ def evaluate(
         scores = recipes.evaluate(preset, recipes.Workspace(data, work), update_card)
     elif data or update_card:
         raise InputError("--data and --update-card are for the benchmark. Leave them out with your own data.")
-    elif data_mode(**own) == "pairs":
+    elif data_mode(("pairs", "attitude"), **own) == "pairs":
         from denoisezoo.evaluation import pairs as evaluation
 
         chosen = {"noisy_columns": noisy_columns or columns, "clean_columns": clean_columns or columns}

@@ -23,7 +23,10 @@ USUAL_DB, BELIEVABLE_DB, MARGIN_DB = (-6.0, 18.0), (-20.0, 35.0), 6.0
 
 def _power(stretches: Sequence[Stretch], card: Card) -> float:
     parts = [stretch[..., cleaned_channels(card)] for stretch in stretches]
-    return sum(np.square(part, dtype=np.float64).sum() for part in parts) / sum(part.size for part in parts)
+    if card.lead_range:  # flat leads only fill up a recording that has fewer than the others
+        parts = [part[..., part.any(axis=(0, 1))] for part in parts]
+    count = max(sum(part.size for part in parts), 1)
+    return sum(np.square(part, dtype=np.float64).sum() for part in parts) / count
 
 
 def _check_alike(segments: Sequence[Segment], card: Card) -> None:
@@ -50,6 +53,7 @@ class Mixer:
     noise: Windows
     recorded_db: float  # the SNR of the two at their own levels
     snr_db: Range
+    has_leads: bool  # whether the channels are simultaneous leads, of which recordings have any number
 
     @classmethod
     def of(
@@ -73,10 +77,23 @@ class Mixer:
         if card.traits.is_scale_free:
             is_believable = BELIEVABLE_DB[0] <= recorded <= BELIEVABLE_DB[1]
             around = (min(around[0], USUAL_DB[0]), max(around[1], USUAL_DB[1])) if is_believable else USUAL_DB
-        return cls(Windows(parts[0], window), Windows(parts[1], window), recorded, snr_db or around)
+        windows = Windows(parts[0], window), Windows(parts[1], window)
+        return cls(*windows, recorded, snr_db or around, card.lead_range is not None)
+
+    def _noise_on_leads(self, is_live: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.float32]:
+        """Draws noise, (window, leads), for the leads that are not flat. More leads come from other times."""
+        noise, drawn = np.zeros((self.noise.window, len(is_live)), np.float32), []
+        for [cut] in self.noise.cut(rng.integers(len(self.noise), size=len(is_live)), rng).swapaxes(0, 1):
+            drawn.extend(cut.T[cut.any(axis=0)])
+        for lead, one in zip(np.flatnonzero(is_live), drawn, strict=False):
+            noise[:, lead] = one
+        return noise
 
     def _mixed(self, clean: NDArray, snr_db: NDArray, rng: np.random.Generator) -> NDArray[np.float32]:
-        noise = self.noise.cut(rng.integers(len(self.noise), size=len(snr_db)), rng)
+        if self.has_leads:
+            noise = np.stack([self._noise_on_leads(np.ptp(one, axis=0) > 0, rng) for one in clean[0]])[None]
+        else:
+            noise = self.noise.cut(rng.integers(len(self.noise), size=len(snr_db)), rng)
         gains = 10 ** ((self.recorded_db - snr_db) / 20)
         return np.concatenate([clean + gains[:, None, None] * noise, clean], dtype=np.float32)
 
@@ -124,5 +141,5 @@ def mixtures(
     card = find_preset(preset).card
     check_shape(window, batch_size)
     reader = Reader(card, sample_rate, unit)
-    mixer = Mixer.of(reader.singles(clean), reader.singles(noise), card, window, snr_db)
+    mixer = Mixer.of(reader.singles(clean), reader.noise(noise), card, window, snr_db)
     return mixer.clean.dataset(mixer.mix, batch_size, seed)

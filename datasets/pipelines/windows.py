@@ -27,8 +27,6 @@ def check_shape(window: int, batch_size: int) -> None:
 
 def _stretches(track: Track, rate: float, card: Card) -> list[Stretch]:
     """Converts a track and cuts it at its gaps. Its last signal is the target, if there is one."""
-    if card.lead_range:  # a lead that is missing altogether trains as a flat one, which cuts no other
-        track = np.where(np.isfinite(track).all(axis=0).any(axis=0), track, 0)
     levels = [measure_level(track[0], card, 1)] * len(track)
     if card.traits.zero_baseline:
         levels[-1] = replace(measure_level(track[-1], card, 1), gain=levels[0].gain)
@@ -105,6 +103,7 @@ class Windows:
             places += [(round(start), first, last) for start in starts]
             first += stretch.shape[1]
         self._places, self.samples = np.array(places), first
+        self.channels: int = self._joined.shape[2]
 
     def __len__(self) -> int:
         return len(self._places)
@@ -122,16 +121,21 @@ class Windows:
         make_pair: Callable[[NDArray[np.float32], np.random.Generator], NDArray[np.float32]],
         batch_size: int,
         seed: int,
+        targets: int = 1,
     ) -> tf.data.Dataset:
-        """Batches the windows, in a new order each pass. `make_pair` makes (noisy, clean) of a `cut`."""
+        """Batches the windows, in a new order each pass. `make_pair` makes (noisy, clean) of a `cut`.
+
+        It may give several `targets` in place of the clean windows, which are put side by side as channels.
+        """
         rng, starts = np.random.default_rng(seed), range(0, len(self), batch_size)
 
         def one_pass() -> Iterator[tuple[NDArray[np.float32], ...]]:
             # The last batch is filled up: oneDNN is very slow on a batch of one.
             order = np.resize(rng.permutation(len(self)), len(starts) * batch_size)
             for start in starts:
-                yield tuple(make_pair(self.cut(order[start : start + batch_size], rng), rng))
+                noisy, *wanted = make_pair(self.cut(order[start : start + batch_size], rng), rng)
+                yield noisy, np.concatenate(wanted, axis=2)
 
-        spec = tf.TensorSpec((None, self.window, self._joined.shape[2]), tf.float32)
-        dataset = tf.data.Dataset.from_generator(one_pass, output_signature=(spec, spec))
+        specs = tuple(tf.TensorSpec((None, self.window, n * self.channels), tf.float32) for n in (1, targets))
+        dataset = tf.data.Dataset.from_generator(one_pass, output_signature=specs)
         return dataset.apply(tf.data.experimental.assert_cardinality(len(starts)))

@@ -1,27 +1,42 @@
-"""`dz.finetune`: one call for the three kinds of data that users have."""
+"""`dz.finetune`: one call for the four kinds of data that users have."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from denoisezoo.catalogue import PresetName, find_preset
-from denoisezoo.errors import InputError
+from denoisezoo import export
+from denoisezoo.card import Card
+from denoisezoo.catalogue import PresetName, find_preset, presets
+from denoisezoo.errors import InputError, argument
 from denoisezoo.evaluation.data_modes import data_mode
 from denoisezoo.evaluation.user_recordings import Data, Reader
 from denoisezoo.export.preset_folder import check_destination
+from denoisezoo.loading import load
 from denoisezoo.recordings.signal_columns import Wanted
 from denoisezoo.units import Unit
 
 from .jobs import Planner
 from .loop import Outcome, run
+from .remixing import REMIX_SNR, remixing_job
 
 File = str | os.PathLike[str]
 
 
 def _listed(files: Any) -> list[Any]:
     return list(files) if isinstance(files, list | tuple) else [files]
+
+
+def _check_learns_without_reference(card: Card) -> None:
+    if not (card.has_std and card.traits.is_heart):
+        names = " or ".join(name for name, other in presets().items() if other.has_std)
+        raise InputError(
+            f"{card.name} cannot learn from noisy recordings alone: that takes an ECG preset with error bars"
+            f"{f', such as {names}' if names else ''}. Give their references as {argument('clean')}, or give "
+            f"{argument('clean')} and {argument('noise')}."
+        )
 
 
 def finetune(
@@ -51,6 +66,9 @@ def finetune(
     Give `noisy` and `clean`, or `clean` and `noise`, or `log` and `attitude`. A part of the data is held out
     to stop early and choose the weights. If it scores no better, the folder keeps the original weights.
 
+    An ECG preset with error bars also takes `noisy` alone, and learns to remove steady interference that it
+    leaves in. The scores are then on remixes of the recordings, and not against the true ECG.
+
     Args:
         preset: a shipped preset's name, or a preset folder.
         folder: the preset folder to write.
@@ -70,14 +88,16 @@ def finetune(
         An `Outcome` with the held-out scores `before` and `after`, `baselines`, `is_better` and `folder`.
 
     Raises:
-        InputError: before training, if the data is too short or does not match, or `folder` is taken.
+        InputError: before training, if the data is too short or does not match, if `clean` is a noisy ECG
+            or is swapped with its partner, or if `folder` is taken.
 
     Example:
         >>> outcome = dz.finetune("ecg", "my_ecg", noisy="raw/", clean="reference/")
         >>> cleaned = dz.denoise(signal, outcome.folder, sample_rate=250)
+        >>> print(dz.finetune("ecg", "on_the_train", noisy="recordings/"))
     """
     card = find_preset(preset).card
-    data_mode(
+    mode = data_mode(
         noisy=noisy,
         clean=clean,
         noise=noise,
@@ -89,6 +109,8 @@ def finetune(
         attitude_columns=attitude_columns,
         snr_db=snr_db,
     )
+    if mode == "no reference":
+        _check_learns_without_reference(card)
     for name, value, least in (("steps", 1 if steps is None else steps, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
@@ -101,9 +123,15 @@ def finetune(
     elif clean is not None and noise is not None:
         parts = (
             reader.singles(clean, clean_columns or columns),
-            reader.singles(noise, noise_columns or columns),
+            reader.noise(noise, noise_columns or columns),
         )
         job = planner.mixing_job(*parts, snr_db)
+    elif noisy is not None:
+        remixing = remixing_job(preset, reader.singles(noisy, noisy_columns or columns), steps, seed, report)
+        if remixing is None:
+            written = export.preset(load(preset), folder, overwrite=overwrite)
+            return Outcome(written, REMIX_SNR, math.nan, math.nan, {}, steps=0)
+        job = remixing
     else:
         from .calibration import calibration_job
 

@@ -18,6 +18,11 @@ from denoisezoo.export.preset_folder import check_destination, record_scores
 from denoisezoo.system.progress import progress_bar
 
 _TUNED = "Fine-tuned on a user's data. Before that:"
+NOTHING_TO_LEARN = (
+    "There is nothing to learn: the recordings hold too little steady interference that the preset leaves in "
+    "and that can be told from the heart. The folder keeps the original weights. If noise does remain, "
+    "fine-tune on a recording of that noise alone, with clean ones."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Measure:
     higher_is_better: bool
     least_gain: float  # anything less is no better
     worthless: float | None = None  # a score that takes no denoising, and has to be beaten too
+    meaning: str = ""  # what the score does and does not show, where its name might mislead
+    advice: str = "Check that the references belong to the recordings; if they do, more data may help."
 
     def gain(self, before: float, after: float) -> float:
         return after - before if self.higher_is_better else before - after
@@ -58,6 +65,7 @@ class Job:
     seed: int = 0
     checks: int = 20  # of the held-out score, evenly spaced over `steps`
     patience: int = 6  # checks without a new best before training stops
+    finish: Callable[[], None] | None = None  # may adjust `model` once it is at its best
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Outcome:
     """What `finetune` achieved. Printing it gives the command's table.
 
     `before`, `after` and `baselines` are held-out scores in `measure.unit`, and `folder` is the new preset.
+    Where noisy recordings held nothing to learn, `steps` is 0 and both scores are NaN.
     """
 
     folder: Path
@@ -79,14 +88,17 @@ class Outcome:
         return self.measure.is_better(self.before, self.after)
 
     def __str__(self) -> str:
+        if not self.steps:
+            return f"{NOTHING_TO_LEARN}\nWrote {self.folder}"
         rows = {"before": self.before, "after": self.after, **self.baselines}
         width = max(map(len, rows))
         lines = [f"{self.measure.label}, {self.measure.unit}"]
         lines += [f"  {name:{width}} {figure:8.2f}" for name, figure in rows.items()]
+        lines += [self.measure.meaning] if self.measure.meaning else []
         if not self.is_better:
             lines.append(
                 "The result is no better, so the folder keeps the weights that training started from. "
-                "Check that the references belong to the recordings; if they do, more data may help."
+                + self.measure.advice
             )
         return "\n".join([*lines, f"Wrote {self.folder}"])
 
@@ -143,7 +155,11 @@ def run(
     report(f"{job.measure.label} before: {before:.2f} {job.measure.unit}")
     first_weights = job.model.get_weights()
     trained, model = _train(job, start, report), job.model
-    outcome = Outcome(folder, job.measure, before, trained.best, job.baselines, trained.steps)
+    after = trained.best
+    if job.finish and job.measure.is_better(before, after):
+        job.finish()
+        after = job.score(model)
+    outcome = Outcome(folder, job.measure, before, after, job.baselines, trained.steps)
     if not outcome.is_better:
         model.set_weights(first_weights)
         model = model if job.original is None else job.original
@@ -157,7 +173,8 @@ def run(
     stated: dict[str, Any] = {}
     if outcome.is_better:
         origin = card.recipe.get("name") or card.recipe.get("fine_tuned_from")
-        stated["training_data"] = f"Fine-tuned on {job.data}. Before that: {card.training_data}"
+        tuned = f"Fine-tuned on {job.data}. {job.measure.meaning}".strip()
+        stated["training_data"] = f"{tuned} Before that: {card.training_data}"
         if not card.description.startswith(_TUNED):
             stated["description"] = f"{_TUNED} {card.description}".strip()
         stated["recipe"] = {

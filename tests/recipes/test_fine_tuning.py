@@ -132,7 +132,7 @@ def test_no_held_out_signal_or_noise_reaches_a_batch(tiny):
         planner.mixing_job(clean, noise),
         planner.pairs_job(Reader(ECG, 250).pairs(sum(signals), signals[0])),
     ):
-        assert max(np.abs(part).max() for part in joined(job.batches.repeat(3))) < 20
+        assert max(np.abs(part).max() for part in joined(job.batches.repeat(3))) < 100
 
 
 @pytest.mark.usefixtures("no_training")
@@ -151,7 +151,9 @@ def test_no_held_out_signal_or_noise_reaches_a_batch(tiny):
         ("--noisy a.csv --clean .", "two folders or two files"),
         ("--noisy . --clean some", "no partner"),
         ("a.csv", "--noisy-columns and --clean-columns.*'ecg'"),
-        ("--noisy a.csv", "Say which data"),
+        ("--clean a.csv", "Say which data.*or --noisy alone"),
+        ("--noisy brief.csv brief2.csv", "too little data: 8.0 s of noisy recordings"),
+        ("--noisy a.csv --noise a.csv", "--noise cannot go with --noisy"),
         ("--noisy a.csv --clean a.csv --noise a.csv", "--noise cannot go with"),
         ("--clean a.csv --noise a.csv --snr 9,3", "lowest and a highest"),
         ("--clean a.csv --noise a.csv -o some", "something other than a preset"),

@@ -1,12 +1,13 @@
 """Scores a preset on a user's own pairs, beside the classical baselines. It never imports TensorFlow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from ..card import Card, Scores
 from ..catalogue import PresetName, find_preset
-from ..classical.baselines import BASELINES, Method, Signal
+from ..classical.baselines import BASELINES, Case, Method, Signal
 from ..errors import InputError
 from ..recordings.signal_columns import Wanted
 from ..runtime.conversion import bridged
@@ -33,25 +34,31 @@ def _db(power: Signal, error: Signal) -> Signal:
     return 10 * np.log10(power / (error + power * 10 ** (-LARGEST_DB / 10)))
 
 
+def _lead_by_lead(case: Case) -> list[Case]:
+    noisy, clean, rate = case
+    return [(noisy[:, [lead]], clean[:, [lead]], rate) for lead in range(noisy.shape[1])]
+
+
 class Scorer:
     """Scores methods on the samples that both signals of a pair have."""
 
     def __init__(self, pairs: Sequence[Segment], card: Card) -> None:
         self.card, self._cleaned = card, cleaned_channels(card)
-        self._cases: list[tuple[Signal, Signal, float]] = []
-        self._known, powers = [], []
+        self._cases: list[Case] = []
+        self._known, powers, lengths = [], list[float](), list[int]()
         for segment in pairs:
             for track in segment.tracks(card):
                 known = np.isfinite(track).all(axis=(0, 2))
                 if known.sum() >= SHORTEST_STRETCH:
                     if card.traits.zero_baseline:
                         # From the median, so that a flat reference comes to exactly zero.
-                        track -= np.median(track[1, known])
-                        track -= track[1, known].mean()
+                        track -= np.median(track[1, known], axis=0)
+                        track -= track[1, known].mean(axis=0)
                     self._cases.append((track[0], track[1], segment.rate))
                     self._known.append(known)
-                    powers.append(np.square(track[1, known, self._cleaned]).sum())
-        self._powers = np.array(powers)
+                    powers.extend(self._energies(track[1, known]))
+                    lengths += [known.sum()] * (len(powers) - len(lengths))
+        self._powers, self._lengths = np.array(powers), np.array(lengths)
         if not self._cases:
             raise InputError(
                 f"Scoring needs stretches of {SHORTEST_STRETCH} samples without gaps. Give longer ones."
@@ -59,33 +66,47 @@ class Scorer:
         if not self._powers.any():
             raise InputError("The clean signal is flat, so there is no SNR to measure. Check its columns.")
 
+    def _energies(self, track: Signal) -> Signal:
+        """Sums the squares of a track, or of each of its simultaneous leads."""
+        squares = np.square(track[:, self._cleaned]).sum(axis=0)
+        return squares if self.card.lead_range else squares.sum(keepdims=True)
+
     def _row(self, estimates: Iterator[Signal]) -> dict[str, float]:
-        errors = np.array(
+        errors = np.concatenate(
             [
-                np.square((estimate - clean)[known, self._cleaned]).sum()
+                self._energies((estimate - clean)[known])
                 for estimate, (_, clean, _), known in zip(estimates, self._cases, self._known, strict=True)
             ]
         )
-        has_signal, lengths = self._powers > 0, np.array([known.sum() for known in self._known])
+        has_signal = self._powers > 0
         each = _db(self._powers[has_signal], errors[has_signal])
         return {
             "snr_db": float(_db(self._powers.sum(), errors.sum())),
-            "mean_snr_db": float(np.average(each, weights=lengths[has_signal])),
+            "mean_snr_db": float(np.average(each, weights=self._lengths[has_signal])),
         }
 
     def score(self, method: Method) -> dict[str, float]:
         """The pooled SNR, and the mean of each track's own, which no one artefact can swamp."""
         return self._row(method(noisy, rate) for noisy, _, rate in self._cases)
 
+    def errors_in_deviations(self, method: Callable[[Signal, float], tuple[Signal, Signal]]) -> Signal:
+        """Divides each error by the standard deviation that `method` predicts, in all but flat references."""
+        ratios = []
+        for (noisy, clean, rate), known in zip(self._cases, self._known, strict=True):
+            estimate, std = method(noisy, rate)
+            ratios.append((np.abs(estimate - clean) / std)[known][:, clean[known].any(axis=0)].ravel())
+        return np.concatenate(ratios)
+
     def baselines(self) -> Scores:
         cases = [
             (_filled(noisy, self.card), _filled(clean, self.card), rate) for noisy, clean, rate in self._cases
         ]
+        parts = [_lead_by_lead(case) if self.card.lead_range else [case] for case in cases]
         scores = {"input": self.score(lambda noisy, rate: noisy)}
         for name, settings in BASELINES[self.card.kind].items():
             rows = [
-                self._row(method(noisy, rate) for noisy, _, rate in cases)
-                for method in settings(cases, self.card)
+                self._row(np.hstack([method(noisy, rate) for noisy, _, rate in own]) for own in parts)
+                for method in settings([*chain(*parts)], self.card)
             ]
             if rows:
                 scores[name] = {measure: max(row[measure] for row in rows) for measure in rows[0]}

@@ -40,9 +40,13 @@ class Segment:
         return np.all([np.isfinite(signal) for signal in self.signals], axis=0).any(axis=1)
 
     def tracks(self, card: Card) -> Iterator[Track]:
-        """The parts that the model takes one at a time. A real chirp is I, with Q at zero."""
+        """The parts that the model takes one at a time. A real chirp is I, with Q at zero.
+
+        One of several simultaneous leads that is missing altogether becomes flat, so that it hides no other.
+        """
         for parts in zip(*(tracks(signal, card) for signal in self.signals), strict=True):
-            yield np.stack([with_q(part, card) for part in parts], dtype=float)
+            track = np.stack([with_q(part, card) for part in parts], dtype=float)
+            yield np.where(np.isfinite(track).all(axis=0).any(axis=0), track, 0) if card.lead_range else track
 
 
 def cleaned_channels(card: Card) -> slice:

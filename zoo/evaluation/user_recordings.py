@@ -175,6 +175,11 @@ class Reader:
             segments += self._segments(number, replace(recording, signal=in_millivolts))
         return segments
 
+    def noise(self, data: Data, columns: Wanted | None = None) -> list[Segment]:
+        """Reads recordings of noise alone. A single lead of it serves a preset that takes several."""
+        leads = self.card.lead_range and (1, self.card.lead_range[1])
+        return replace(self, card=replace(self.card, lead_range=leads)).singles(data, columns)
+
     def pairs(
         self,
         noisy: Data,

@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..models.layers.frames import Tensor
 
 _TINY = 1e-20
+ERROR_FLOOR = 1e-3  # of the signal's power
 
 
 def _power(x: Tensor) -> Tensor:
@@ -29,7 +30,7 @@ def negative_snr(clean: Tensor, estimate: Tensor, penalty: Tensor = 0.0) -> Tens
     `penalty` counts as further error, as a fraction of that power.
     """
     power = ops.mean(_power(clean)) + _TINY
-    return 10 * ops.log10(_power(residual(clean, estimate)) / power + penalty + 1e-3)
+    return 10 * ops.log10(_power(residual(clean, estimate)) / power + penalty + ERROR_FLOOR)
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
