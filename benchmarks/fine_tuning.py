@@ -1,6 +1,6 @@
 """The figures of docs/fine_tuning.md.
 
-python benchmarks/fine_tuning.py ecg-id|fit|noise --data FOLDER
+python benchmarks/fine_tuning.py no-reference|ecg-id|fit|noise --data FOLDER
 python benchmarks/fine_tuning.py presets [NAME ...]
 """
 
@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,12 +18,16 @@ import numpy as np
 from arguments import workspace_parser
 
 import denoisezoo as dz
-from denoisezoo.cli.printing import print_table
+from denoisezoo.cli.printing import print_scores, print_table
 from denoisezoo.datasets.ecg_id import SAMPLE_RATE, TEST_PERSONS, EcgId
 from denoisezoo.datasets.example_signals import example_signal
+from denoisezoo.evaluation.user_recordings import Reader
 from denoisezoo.recipes.protocols.adversarial_tasks import ecg_id_task
-from denoisezoo.recipes.protocols.ecg_stress import Array, stress_set
+from denoisezoo.recipes.protocols.ecg_error_bars import NINETY_PERCENT
+from denoisezoo.recipes.protocols.ecg_faithfulness import p_waves, pacing_spikes, ventricular_rhythms
+from denoisezoo.recipes.protocols.ecg_stress import Array, high_passed, records, stress_set
 from denoisezoo.recipes.recipe import Workspace
+from denoisezoo.recipes.tuning.remixing import remixing_job
 from denoisezoo.scoring import snr_db
 
 if TYPE_CHECKING:
@@ -42,6 +47,19 @@ def command(*arguments: object) -> None:
     )
 
 
+def faithfulness(preset: str | Path, space: Workspace) -> dict[str, float]:
+    def method(signal: Array, rate: float) -> Array:
+        return dz.denoise(signal, preset, rate)
+
+    kept = p_waves(method, "test", space, False) | ventricular_rhythms(method, "test", space, False)
+    return kept | pacing_spikes(method, "test", space)
+
+
+def coverage_percent(preset: str | Path, noisy: Array, reference: Array, rate: float) -> float:
+    clean, std = dz.denoise(noisy, preset, rate, return_std=True)
+    return 100 * float(np.mean(np.abs(clean - reference) <= NINETY_PERCENT * std))
+
+
 def ecg_id(space: Workspace, scratch: Path) -> None:
     """The documented commands, on every record of the persons who are not for testing."""
     assert space.data, "Pass --data FOLDER."
@@ -59,6 +77,9 @@ def ecg_id(space: Workspace, scratch: Path) -> None:
             "test"
         ]
         print(f"{Path(preset).name} by the paper's protocol: {figure:.2f} dB")
+    pairs = np.array([record["signal"] for record in records(EcgId, "test", space)], float).transpose(2, 1, 0)
+    covered = coverage_percent(tuned, pairs[0], pairs[1] - pairs[1].mean(axis=0), SAMPLE_RATE)
+    print_scores({"fine-tuned": faithfulness(tuned, space) | {"coverage_percent": covered}})
 
 
 def interference(kind: str, samples: int, rng: np.random.Generator) -> Array:
@@ -83,6 +104,48 @@ def interference(kind: str, samples: int, rng: np.random.Generator) -> Array:
 def disturbed(clean: Array, kind: str, level_db: float, rng: np.random.Generator) -> Array:
     waves = np.stack([interference(kind, len(clean), rng) for _ in clean.T], axis=1)
     return clean + waves * clean.std(axis=0) * 10 ** (-level_db / 20)
+
+
+def no_reference(space: Workspace, scratch: Path) -> None:
+    """Tunes on ten minutes of the first four QT test records, and scores on 40 cuts of the other ten."""
+    stress, rng = stress_set("qt", "test", space), np.random.default_rng(0)
+    lead = records(dz.datasets.QtDatabase, "test", space)[0]["signal"][: 600 * RATE, :1].astype(float)
+    hum = interference("railway hum", len(lead), rng)[:, None] * high_passed(lead, RATE).std()
+    in_odd_minutes = lead + hum * (np.arange(len(lead)) // (60 * RATE) % 2)[:, None]
+    files, theirs = stress.reference[:, :40:2], np.s_[:, 48::3]
+
+    def in_half_of_the_files(kind: str, level_db: float) -> list[Array]:
+        return [*disturbed(files[:, ::2], kind, level_db, rng).T, *files[:, 1::2].T]
+
+    users = {
+        ("railway hum", 0): [in_odd_minutes],
+        ("stimulator", 0): in_half_of_the_files("stimulator", 0),
+        ("tremor", 10): in_half_of_the_files("tremor", 10),
+    }
+    noises = {kind: noise[theirs] for kind, noise in stress.noises.items()}
+    others = replace(
+        stress, recorded=stress.recorded[theirs], reference=stress.reference[theirs], noises=noises
+    )
+    unseen = {kind: disturbed(others.reference, kind, level_db, rng) for kind, level_db in users}
+
+    def scored(preset: str | Path, kinds: list[str]) -> dict[str, float]:
+        row = {kind: others.snr_db(dz.denoise(unseen[kind], preset, RATE)) for kind in kinds}
+        by_noise = others.snr_by_noise(lambda cuts, rate: dz.denoise(cuts, preset, rate))
+        row["ordinary noise"] = float(np.mean([*by_noise.values()]))
+        row["as recorded"] = others.snr_db(dz.denoise(others.recorded, preset, RATE))
+        for name, noisy in {kinds[0]: unseen[kinds[0]], "mixed noise": others.noisy("mix", 6)}.items():
+            row[f"{name}, coverage_percent"] = coverage_percent(preset, noisy, others.reference, RATE)
+        return row | faithfulness(preset, space)
+
+    scores = {"ecg": scored("ecg", list(unseen))}
+    for (kind, _), recordings in users.items():
+        started = time.process_time()
+        print(dz.finetune("ecg", scratch / kind, noisy=recordings, sample_rate=RATE, report=print))
+        print(f"{time.process_time() - started:.0f} CPU seconds", flush=True)
+        scores[kind] = scored(scratch / kind, [kind])
+    print_scores(scores)
+    ordinary = Reader(dz.presets()["ecg"], RATE).singles(list(stress.recorded[:, :40:2].T))
+    print("Trains on the files as recorded:", remixing_job("ecg", ordinary, None, 0, print) is not None)
 
 
 def hearts(space: Workspace) -> tuple[Array, Array]:
@@ -140,7 +203,7 @@ def every_preset(names: list[str], scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {"ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
+    parts = {"no-reference": no_reference, "ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
     parser = workspace_parser(__doc__)
     parser.add_argument("part", choices=[*parts, "presets"])
     parser.add_argument("names", nargs="*")

@@ -83,7 +83,11 @@ def _may_be_arrhythmia(rest: Leads, beats: Samples, rate: float) -> bool:
     if len(beats) < 5 or np.median(intervals) < SHORTEST_SINUS_INTERVAL_S * rate:
         return True
     waves = around(rest, beats, round(-0.3 * rate), round(0.3 * rate))
-    is_in_step = np.square(waves.mean(axis=0)).mean() > 0.4 * np.square(waves).mean()
+    groups = np.array_split(waves, max(len(beats) // 8, 1))  # the step may change, or slowly slip
+    is_in_step = (
+        np.mean([np.square(one.mean(axis=0)).sum() / np.square(one).mean(axis=0).sum() for one in groups])
+        > 0.25
+    )
     changes = np.abs(np.diff(intervals)) / intervals[1:]
     return bool(is_in_step or np.quantile(changes, 0.8) > LARGEST_SINUS_CHANGE)
 
@@ -98,7 +102,7 @@ def _has_p_waves(leads: Leads, beats: Samples, rate: float) -> bool:
     spans = around(smooth, beats, *(round(seconds * rate) for seconds in P_WAVE_S))
     errors = signal.detrend(spans, axis=1).std(axis=0).mean(axis=0) / np.sqrt(len(beats))
     return any(
-        len(signal.find_peaks(sign * mean, prominence=LEAST_P_WAVE * error, wlen=round(0.16 * rate))[0])
+        len(signal.find_peaks(sign * mean, prominence=LEAST_P_WAVE * error, wlen=round(0.2 * rate))[0])
         for mean, error in zip(spans.mean(axis=0).T, errors, strict=True)
         for sign in (1, -1)
     )
@@ -128,13 +132,13 @@ def _search(block: Leads, cleaned: Leads, rate: float, found: Findings) -> None:
         has_fast & never_pauses & pieces.is_free_of_beats(fast) & (pieces.power(fast) > pieces.power(slow))
     )
     # Anything else could be, unless a sinus rhythm goes on beneath it.
-    is_suspect = has_fast.copy()
-    for run, samples in pieces.runs((has_slow | has_fast) & pieces.is_free_of_beats(slow + fast)):
-        inside, both = beats.at[(beats.at >= samples.start) & (beats.at < samples.stop)], slow + fast
+    is_suspect, both = has_fast.copy(), slow + fast
+    for run, samples in pieces.runs((has_slow | has_fast) & pieces.is_free_of_beats(both)):
+        inside, waves = beats.at[(beats.at >= samples.start) & (beats.at < samples.stop)], both[samples]
         if (has_slow | ~is_fast)[run].any() and not _may_be_arrhythmia(both, inside, rate):
             is_suspect[run] = True
-            if _is_faster_than_flutter(both[samples], rate) or _has_p_waves(leads, inside, rate):
-                found.interference.append(both[samples] / np.sqrt(power))
+            if _is_faster_than_flutter(waves, rate) or _has_p_waves(leads, inside, rate):
+                found.interference.append(waves / np.sqrt(power))
                 is_fast[run] = False
     found.interference.extend(fast[samples] / np.sqrt(power) for _, samples in pieces.runs(is_fast))
     # Interference starts and stops within a piece, so the pieces beside it are not free of it either.

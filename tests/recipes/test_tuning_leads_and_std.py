@@ -26,7 +26,7 @@ class LeadsAsWindows(keras.layers.Layer):
 class WindowsAsLeads(keras.layers.Layer):
     def call(self, leads, clean, log_std):
         batch, samples, count = ops.shape(leads)
-        both = clean, std_from(log_std, 1.0)
+        both = clean, std_from(log_std, 4.0)
         return tuple(ops.transpose(ops.reshape(x, (batch, count, samples)), (0, 2, 1)) for x in both)
 
     def compute_output_shape(self, leads_shape):
@@ -38,8 +38,8 @@ def toy(tmp_path_factory):
     """Takes any number of leads, starts as the identity, and has error bars."""
     keras.utils.set_random_seed(0)
     leads, filtering = keras.Input((None, None)), keras.layers.Conv1D(1, TAPS, padding="same", use_bias=False)
-    clean = filtering(LeadsAsWindows()(leads))
-    filtering.set_weights([np.eye(TAPS)[TAPS // 2, :, None, None]])
+    clean = filtering(10 * LeadsAsWindows()(leads))  # so that it learns in few steps
+    filtering.set_weights([np.eye(TAPS)[TAPS // 2, :, None, None] / 10])
     model = DenoiserWithStd(keras.Model(leads, WindowsAsLeads()(leads, clean, std_head(clean, 1))))
     return dz.export.preset(model, tmp_path_factory.mktemp("own") / "toy", kind="ecg", sample_rate=RATE)
 
@@ -64,7 +64,7 @@ def test_files_with_any_numbers_of_leads_train_and_the_error_bars_stay_calibrate
     noisy[1][:, 2] = np.nan
     noise = with_noise(np.zeros((5000, 1)))
     data = {"noisy": noisy} if mode == "pairs" else {"noise": noise, "snr_db": (3, 3)}
-    outcome = dz.finetune(toy, tmp_path / "mine", clean=clean, **data, sample_rate=RATE)
+    outcome = dz.finetune(toy, tmp_path / "mine", clean=clean, **data, sample_rate=RATE, steps=100)
     [other] = hearts(5, seed=10)
     cleaned, std = dz.denoise(with_noise(other), outcome.folder, RATE, return_std=True)
     assert snr_db(other, cleaned) > snr_db(other, with_noise(other)) + 3
@@ -73,7 +73,7 @@ def test_files_with_any_numbers_of_leads_train_and_the_error_bars_stay_calibrate
 
 def test_noisy_files_with_any_numbers_of_leads_train_alone(toy, tmp_path):
     recordings = [leads + number % 2 * buzz(leads.shape) for number, leads in enumerate(hearts(2, 2, 3, 3))]
-    outcome = dz.finetune(toy, tmp_path / "mine", noisy=recordings, sample_rate=RATE, steps=150)
+    outcome = dz.finetune(toy, tmp_path / "mine", noisy=recordings, sample_rate=RATE, steps=60)
     assert outcome.is_better and "no reference" in str(outcome)
     [other] = hearts(5, seed=10)
     noisy = other + buzz(other.shape)

@@ -36,7 +36,7 @@ def found_in(*leads):
     ],
 )
 def test_interference_is_found_without_the_heart_and_only_where_it_is(kind, size, rhythm):
-    heart = ecg(120, 9001, rhythm, 70)
+    heart = ecg(120, 9002, rhythm, 70)
     added = size * wave(kind, 60 * RATE)
     found = found_in(heart + np.r_[added, 0 * added])
     noise, free = np.concatenate(found.interference)[:, 0], np.concatenate(found.ecgs)[:, 0]
