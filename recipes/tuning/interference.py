@@ -17,8 +17,7 @@ from denoisezoo.classical.filters import zero_phase_butterworth
 from .beat_cancellation import QRS_REACH_S, Beats, Leads, Samples, around
 
 BLOCK_S, PIECE_S, SHORTEST_RUN_S = 60, 4, 7.5  # beats are averaged over a block, and each piece is judged
-# What recurs less often than once a frame, 110 times a minute, may be blocked P waves or a pacemaker.
-FRAME_S = 0.55
+FRAME_S = 0.55  # over which power is averaged
 # Flutter and fibrillation lie in the slow band. Nothing that a heart does lasts in the fast one.
 SLOW_FROM_HZ, FAST_FROM_HZ = 1.5, 12
 LEAST_POWER = 10 ** (-15 / 10)  # of the beats' power. Anything fainter is part of many a good recording
@@ -26,7 +25,9 @@ LEAST_LEFT = 10 ** (-17 / 10)  # of the same, after the preset has cleaned it
 FASTEST_FLUTTER_HZ = 7
 LARGEST_BURST = 5  # times a piece's median power. A frame with more may hold an odd beat
 LARGEST_ON_QRS = 2.5  # times the power between the QRS complexes
-SHORTEST_CYCLE_S, LONGEST_INTERVAL_S = 0.17, 1.6  # of any heart, and between beats that go on
+LONGEST_INTERVAL_S = 1.6  # between beats that go on
+# What pauses this long may be a heart's beats, or at the longer, blocked P waves or a pacemaker's spikes.
+BEATS_PAUSE_S, P_WAVES_PAUSE_S = 0.17, 0.4
 SHORTEST_SINUS_INTERVAL_S, LARGEST_SINUS_CHANGE = 0.45, 0.15  # the latter is from one interval to the next
 P_WAVE_S, LEAST_P_WAVE = (-0.32, -0.06), 5  # from the QRS complex, and in standard errors
 
@@ -54,6 +55,9 @@ class _Pieces:
         frames = ndimage.uniform_filter1d(np.square(leads).mean(axis=1), round(frame_s * self._rate))
         return np.array([np.quantile(piece, quantile) for piece in self._cut(frames)])
 
+    def never_pauses(self, leads: Leads, pause_s: float) -> NDArray[np.bool_]:
+        return self.power(leads, 0.1, pause_s) > 0.15 * self.power(leads)
+
     def is_free_of_beats(self, rest: Leads) -> NDArray[np.bool_]:
         """Tells where the beats go on, and subtracting them has left none behind, whole or in part."""
         beats, marks = self._beats, np.bincount(self._beats.at, minlength=len(rest))
@@ -80,10 +84,10 @@ class _Pieces:
 def _may_be_arrhythmia(rest: Leads, beats: Samples, rate: float) -> bool:
     """Tells whether the beats are few, fast or irregular, or keep step with the waves between them."""
     intervals = np.diff(beats)
-    if len(beats) < 5 or np.median(intervals) < SHORTEST_SINUS_INTERVAL_S * rate:
+    if len(beats) < 8 or np.median(intervals) < SHORTEST_SINUS_INTERVAL_S * rate:
         return True
     waves = around(rest, beats, round(-0.3 * rate), round(0.3 * rate))
-    groups = np.array_split(waves, max(len(beats) // 8, 1))  # the step may change, or slowly slip
+    groups = np.array_split(waves, len(beats) // 8)  # the step may change, or slowly slip
     is_in_step = (
         np.mean([np.square(one.mean(axis=0)).sum() / np.square(one).mean(axis=0).sum() for one in groups])
         > 0.25
@@ -127,17 +131,18 @@ def _search(block: Leads, cleaned: Leads, rate: float, found: Findings) -> None:
         for band, left in zip((slow, fast), _bands(beats.subtracted_from(cleaned), rate), strict=True)
     )
     # What is fast and never pauses is no heart's, whatever the rhythm.
-    never_pauses = pieces.power(fast, 0.1, SHORTEST_CYCLE_S) > 0.15 * pieces.power(fast)
-    is_fast = (
-        has_fast & never_pauses & pieces.is_free_of_beats(fast) & (pieces.power(fast) > pieces.power(slow))
-    )
+    is_fast = has_fast & (pieces.power(fast) > pieces.power(slow))
+    is_fast &= pieces.never_pauses(fast, BEATS_PAUSE_S) & pieces.is_free_of_beats(fast)
     # Anything else could be, unless a sinus rhythm goes on beneath it.
     is_suspect, both = has_fast.copy(), slow + fast
-    for run, samples in pieces.runs((has_slow | has_fast) & pieces.is_free_of_beats(both)):
+    is_steady = pieces.never_pauses(both, P_WAVES_PAUSE_S) & pieces.is_free_of_beats(both)
+    is_unbroken = pieces.never_pauses(both, BEATS_PAUSE_S)
+    for run, samples in pieces.runs((has_slow | has_fast) & is_steady):
         inside, waves = beats.at[(beats.at >= samples.start) & (beats.at < samples.stop)], both[samples]
         if (has_slow | ~is_fast)[run].any() and not _may_be_arrhythmia(both, inside, rate):
             is_suspect[run] = True
-            if _is_faster_than_flutter(waves, rate) or _has_p_waves(leads, inside, rate):
+            is_too_fast = is_unbroken[run].mean() > 0.5 and _is_faster_than_flutter(waves, rate)
+            if is_too_fast or _has_p_waves(leads, inside, rate):
                 found.interference.append(waves / np.sqrt(power))
                 is_fast[run] = False
     found.interference.extend(fast[samples] / np.sqrt(power) for _, samples in pieces.runs(is_fast))

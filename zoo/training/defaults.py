@@ -2,6 +2,8 @@
 
 import keras
 
+from ..models.ecg_leads_unet import ADDED
+from ..models.error_bars import DenoiserWithStd
 from ..models.gyro_calibrator import GyroCalibrator
 from .adversarial import AdversarialDenoiser
 from .increment_loss import increment_loss
@@ -10,6 +12,9 @@ from .soap import Soap, annealed_soap
 
 
 def compile_for_fine_tuning(model: keras.Model) -> None:
+    for layer in model.core.layers if isinstance(model, DenoiserWithStd) else ():
+        if layer.name == f"{ADDED}_doubt":  # only its recipe lets a gradient reach it, and Keras would warn
+            layer.trainable = False
     if isinstance(model, GyroCalibrator):
         # A bias has to settle within 1e-5 rad/s, however many epochs there are.
         rate = keras.optimizers.schedules.InverseTimeDecay(5e-3, 50, 1)
