@@ -81,19 +81,23 @@ class _Pieces:
                 yield slice(first, last), slice(self._edges[first], self._edges[last])
 
 
+def _is_irregular(beats: Samples, quantile: float) -> bool:
+    """Tells whether a quantile of the changes from one interval to the next is too large for sinus rhythm."""
+    intervals = np.diff(beats)
+    return (
+        len(beats) < 8
+        or np.quantile(np.abs(np.diff(intervals)) / intervals[1:], quantile) > LARGEST_SINUS_CHANGE
+    )
+
+
 def _may_be_arrhythmia(rest: Leads, beats: Samples, rate: float) -> bool:
     """Tells whether the beats are few, fast or irregular, or keep step with the waves between them."""
-    intervals = np.diff(beats)
-    if len(beats) < 8 or np.median(intervals) < SHORTEST_SINUS_INTERVAL_S * rate:
+    if _is_irregular(beats, 0.8) or np.median(np.diff(beats)) < SHORTEST_SINUS_INTERVAL_S * rate:
         return True
     waves = around(rest, beats, round(-0.3 * rate), round(0.3 * rate))
     groups = np.array_split(waves, len(beats) // 8)  # the step may change, or slowly slip
-    is_in_step = (
-        np.mean([np.square(one.mean(axis=0)).sum() / np.square(one).mean(axis=0).sum() for one in groups])
-        > 0.25
-    )
-    changes = np.abs(np.diff(intervals)) / intervals[1:]
-    return bool(is_in_step or np.quantile(changes, 0.8) > LARGEST_SINUS_CHANGE)
+    in_step = [np.square(one.mean(axis=0)).sum() / np.square(one).mean(axis=0).sum() for one in groups]
+    return bool(np.mean(in_step) > 0.25)
 
 
 def _is_faster_than_flutter(waves: Leads, rate: float) -> bool:
@@ -136,12 +140,13 @@ def _search(block: Leads, cleaned: Leads, rate: float, found: Findings) -> None:
     # Anything else could be, unless a sinus rhythm goes on beneath it.
     is_suspect, both = has_fast.copy(), slow + fast
     is_steady = pieces.never_pauses(both, P_WAVES_PAUSE_S) & pieces.is_free_of_beats(both)
-    is_unbroken = pieces.never_pauses(both, BEATS_PAUSE_S)
+    is_steady &= not _is_irregular(beats.at, 0.6)  # a few beats of fibrillation may be regular by chance
+    is_level = pieces.power(both, 0.1, BEATS_PAUSE_S) > 0.4 * pieces.power(both)  # unlike fibrillation
     for run, samples in pieces.runs((has_slow | has_fast) & is_steady):
         inside, waves = beats.at[(beats.at >= samples.start) & (beats.at < samples.stop)], both[samples]
         if (has_slow | ~is_fast)[run].any() and not _may_be_arrhythmia(both, inside, rate):
             is_suspect[run] = True
-            is_too_fast = is_unbroken[run].mean() > 0.5 and _is_faster_than_flutter(waves, rate)
+            is_too_fast = is_level[run].mean() > 0.5 and _is_faster_than_flutter(waves, rate)
             if is_too_fast or _has_p_waves(leads, inside, rate):
                 found.interference.append(waves / np.sqrt(power))
                 is_fast[run] = False

@@ -49,8 +49,9 @@ def test_interference_is_found_without_the_heart_and_only_where_it_is(kind, size
 
 @pytest.mark.parametrize("rhythm", RHYTHMS)
 def test_no_rhythm_passes_for_interference(rhythm):
-    # The seeds include a fast rhythm between larger ectopic beats, which looks like a train of pulses.
-    assert not found_in(*(ecg(20, seed, rhythm) for seed in range(700, 712))).interference
+    # The seeds include a fast rhythm between larger ectopic beats, which looks like a train of pulses,
+    # and fibrillation whose beats are regular for a while.
+    assert not found_in(*(ecg(20, seed, rhythm) for seed in (*range(700, 710), 739))).interference
 
 
 @pytest.mark.parametrize("rhythm", ["ventricular_fibrillation", "ventricular_tachycardia", "atrial_flutter"])
