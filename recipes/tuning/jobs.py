@@ -85,7 +85,7 @@ def compiled_trainer(model: keras.Model, steps: int, peak_rate: float = PEAK_RAT
     if isinstance(model, DenoiserWithStd):
         trainer = keras.Model(model.core.input, keras.ops.concatenate(model.core.outputs, axis=-1))
     loss = TuningLoss(card.has_std) if card.traits.is_heart else negative_snr
-    trainer.compile(_optimizer(model, steps, peak_rate), loss, jit_compile=False)
+    trainer.compile(_optimizer(model, steps, peak_rate), loss, metrics=[], jit_compile=False)
     trainer.optimizer.build(trainer.trainable_weights)  # or the training step is traced twice
     return trainer
 
