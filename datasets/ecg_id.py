@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from .archive_builder import split_by_name
 from .physionet import PhysioNetBuilder
 
 SAMPLE_RATE = 500
@@ -41,4 +40,5 @@ class EcgId(PhysioNetBuilder):
             folders = tuple(f"Person_{person:02}/" for person in persons)
             return [name for name in records if name.startswith(folders)]
 
-        return split_by_name(records, of(TEST_PERSONS), of(VALIDATION_PERSONS))
+        held = {"validation": of(VALIDATION_PERSONS), "test": of(TEST_PERSONS)}
+        return {"train": [name for name in records if name not in held["validation"] + held["test"]], **held}
