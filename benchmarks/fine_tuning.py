@@ -1,6 +1,7 @@
 """The figures of docs/fine_tuning.md.
 
-python benchmarks/fine_tuning.py no-reference|ecg-id|fit|noise --data FOLDER
+python benchmarks/fine_tuning.py ecg-id|fit|noise --data FOLDER
+python benchmarks/fine_tuning.py no-reference [INTERFERENCE ...] --data FOLDER
 python benchmarks/fine_tuning.py presets [NAME ...]
 """
 
@@ -106,7 +107,7 @@ def disturbed(clean: Array, kind: str, level_db: float, rng: np.random.Generator
     return clean + waves * clean.std(axis=0) * 10 ** (-level_db / 20)
 
 
-def no_reference(space: Workspace, scratch: Path) -> None:
+def no_reference(space: Workspace, scratch: Path, chosen: list[str]) -> None:
     """Tunes on ten minutes of the first four QT test records, and scores on 40 cuts of the other ten."""
     stress, rng = stress_set("qt", "test", space), np.random.default_rng(0)
     lead = records(dz.datasets.QtDatabase, "test", space)[0]["signal"][: 600 * RATE, :1].astype(float)
@@ -137,7 +138,8 @@ def no_reference(space: Workspace, scratch: Path) -> None:
             row[f"{name}, coverage_percent"] = coverage_percent(preset, noisy, others.reference, RATE)
         return row | faithfulness(preset, space)
 
-    scores = {"ecg": scored("ecg", list(unseen))}
+    users = {key: recordings for key, recordings in users.items() if key[0] in (chosen or unseen)}
+    scores = {"ecg": scored("ecg", [kind for kind, _ in users])}
     for (kind, _), recordings in users.items():
         started = time.process_time()
         print(dz.finetune("ecg", scratch / kind, noisy=recordings, sample_rate=RATE, report=print))
@@ -203,9 +205,9 @@ def every_preset(names: list[str], scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {"no-reference": no_reference, "ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
+    parts = {"ecg-id": ecg_id, "fit": plain_fit, "noise": recorded_noise}
     parser = workspace_parser(__doc__)
-    parser.add_argument("part", choices=[*parts, "presets"])
+    parser.add_argument("part", choices=[*parts, "no-reference", "presets"])
     parser.add_argument("names", nargs="*")
     options = parser.parse_args()
     if options.part == "ecg-id" and not options.data:
@@ -213,6 +215,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if options.part == "presets":
             every_preset(options.names, Path(scratch))
+        elif options.part == "no-reference":
+            no_reference(Workspace(options.data, options.work), Path(scratch), options.names)
         else:
             parts[options.part](Workspace(options.data, options.work), Path(scratch))
 

@@ -84,8 +84,11 @@ def compiled_trainer(model: keras.Model, steps: int, peak_rate: float = PEAK_RAT
         raise InputError(f"{card.name} has no trainable weights. Fine-tune another preset.")
     if isinstance(model, DenoiserWithStd):
         trainer = keras.Model(model.core.input, keras.ops.concatenate(model.core.outputs, axis=-1))
+    elif card.traits.is_heart:  # `model` keeps the loss and metrics with which it is saved
+        noisy = keras.Input((None, card.input_channels))
+        trainer = keras.Model(noisy, trainer(noisy))
     loss = TuningLoss(card.has_std) if card.traits.is_heart else negative_snr
-    trainer.compile(_optimizer(model, steps, peak_rate), loss, metrics=[], jit_compile=False)
+    trainer.compile(_optimizer(model, steps, peak_rate), loss, jit_compile=False)
     trainer.optimizer.build(trainer.trainable_weights)  # or the training step is traced twice
     return trainer
 
