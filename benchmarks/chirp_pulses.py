@@ -1,6 +1,6 @@
 """The tables of pulses in docs/chirp_estimation.md and docs/finding_chirps.md, on simulated signals.
 
-python benchmarks/chirp_pulses.py [envelopes] [radar] [misfit] [shapes] [noise] [--trials N] [--seed N]
+python benchmarks/chirp_pulses.py [envelopes] [radar] [misfit] [noise] [--trials N] [--seed N]
 """
 
 import argparse
@@ -124,28 +124,6 @@ def misfit(rng: np.random.Generator, trials: int) -> None:
         print_row([level_db, *map(percent, np.transpose(rows))])
 
 
-def shapes(rng: np.random.Generator, trials: int) -> None:
-    print("Real pulses of 200 to 5,000 samples with tapered ends, in pink noise; % found, and rows for each")
-    energies_db = (23, 30, 45)
-    print_row(["shape", *(f"{energy} dB" for energy in energies_db)])
-    for name, shape in SHAPES.items():
-        cells = []
-        for energy_db in energies_db:
-            lengths = np.geomspace(200, 5000, trials).astype(int)
-            starts = np.cumsum(lengths + 1000) - lengths
-            signal = pink(rng, starts[-1] + lengths[-1] + 1000)
-            for start, length in zip(starts, lengths, strict=True):
-                time = np.arange(length) / length
-                pulse = sweep(rng, shape(time), False) * np.sin(
-                    np.pi * np.minimum(5 * np.minimum(time, 1 - time), 0.5)
-                )
-                signal[start : start + length] += 10 ** (energy_db / 20) * pulse / np.linalg.norm(pulse)
-            middles = np.array([(fit.start + fit.stop) / 2 for fit in dz.find_chirps(signal, 1)])
-            counts = np.sum((middles[:, None] > starts) & (middles[:, None] < starts + lengths), axis=0)
-            cells.append(f"{percent(counts > 0)} ({counts.sum() / max(np.sum(counts > 0), 1):.1f})")
-        print_row([name, *cells])
-
-
 def noise(rng: np.random.Generator, trials: int) -> None:
     print("Pulses found in noise alone")
     print_row(["noise", "samples", "pulses", "time for a million (s)"])
@@ -158,7 +136,7 @@ def noise(rng: np.random.Generator, trials: int) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (envelopes, radar, misfit, shapes, noise)}
+    tables = {table.__name__: table for table in (envelopes, radar, misfit, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help="all of them, unless some are named")
     parser.add_argument("--trials", type=int, default=100, help="in a cell")

@@ -32,7 +32,7 @@ def basis(samples: int, order: int, part: slice) -> NDArray[Any]:
 
 def phase_at(track: NDArray[np.float64], samples: int, start: int, stop: int) -> NDArray[np.float64]:
     """Returns the phase from `start` to `stop`, which may lie beyond the `samples` that the track covers."""
-    return legval(scaled_time(np.arange(start, stop), samples), track)
+    return np.asarray(legval(scaled_time(np.arange(start, stop), samples), track), np.float64)
 
 
 def chunks(start: int, stop: int, length: int = CHUNK) -> Iterator[slice]:

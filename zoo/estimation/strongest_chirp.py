@@ -146,8 +146,8 @@ def _better(one: Placed, other: Placed) -> Placed:
 def _beats_steady(
     placed: Placed, steady: Hypothesis, values: NDArray[Any], is_usable: NDArray[np.bool_]
 ) -> bool:
-    """Tells whether a pulse is likelier than the steady chirp. In strongly coloured noise it is trusted."""
-    if len(values) >= SHORT and not steady.is_found:
+    """Tells whether a pulse is likelier than a weak steady chirp in white noise. Any other one it beats."""
+    if -steady.best.cost > 2 * CLEAR_PULSE or (len(values) >= SHORT and not steady.is_found):
         return True
     if steady.density is not None and steady.density.max() > 10 * steady.density.min():
         return True
@@ -212,6 +212,10 @@ def _best_fit(record: Record, order: int | None) -> ChirpFit:
     if is_steady and (rival := _energy_of_rival(steady, pursuit)) < 1:
         return steady_fit(record, steady, first, unit, fits_well=bool(rival < RIVAL))
     fits = [_strongest(pulses())] if pulses() else []
+    if not steady.is_found and steady.density is not None:
+        # A short record shows its noise's colour only roughly, and a loud band can pass for a pulse.
+        needed = threshold * (1 + SHORT / len(values))
+        fits = [placed for placed in fits if is_significant(placed.pulse, values, needed)]
     if steady.is_found:
         fits += _along_track(np.where(is_usable, values, np.nan), steady, pursuit)
     if fits and _beats_steady(best := _better(fits[0], fits[-1]), steady, values, is_usable):

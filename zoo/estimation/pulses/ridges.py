@@ -46,7 +46,8 @@ def _steps(signal: NDArray[Any], seed: Chirplet, length: int, direction: int) ->
     """Steps one way from the seed until the ridge ends."""
     centre, frequency, rate, hop = seed.centre, seed.frequency, seed.rate, direction * length // 4
     lags, is_complex = np.arange(length) - (length - 1) / 2, np.iscomplexobj(signal)
-    steps, misses, highest = [], 0, seed.score * length / seed.length
+    steps: list[Chirplet] = []
+    misses, highest = 0, seed.score * length / seed.length
     while misses <= MOST_MISSES and 0 <= centre <= len(signal) and (is_complex or 0 < frequency < 0.5):
         values = conjugate_carriers(2 * np.pi * lags * (frequency + rate / 2 * lags))
         first = centre - length // 2
