@@ -65,7 +65,8 @@ def envelopes(rng: np.random.Generator, trials: int) -> None:
         for kind, is_complex in KINDS.items():
             rows = []
             for trial in range(trials):
-                order, track = 2 + trial % 3, np.zeros(1)
+                order = 2 + trial % 3
+                track: Array = np.zeros(1)
                 # The track stays in the band, and its highest term is not lost in the noise.
                 while (
                     abs(track[-1]) < 0.02 * 4 ** (order - 2)
@@ -83,7 +84,7 @@ def envelopes(rng: np.random.Generator, trials: int) -> None:
                 )
                 misses = np.abs(fit.frequency - 1024 * polynomial.polyval(time, track)) / fit.frequency_error
                 rows.append([is_right, covered, np.mean(misses[fit.start : fit.stop] < 1.96), fit.fits_well])
-            print_row([name, kind, *map(percent, np.transpose(rows))])
+            print_row([name, kind, *map(percent, np.array(rows).T)])
 
 
 def radar(rng: np.random.Generator, trials: int) -> None:
@@ -106,7 +107,7 @@ def radar(rng: np.random.Generator, trials: int) -> None:
             worst = max(abs(fit.start - start), abs(fit.stop - start - RADAR))
             rows.append([fit.found, fit.found and is_close, fit.found and worst < 0.05 * RADAR])
         each_s = (time.process_time() - started) / trials
-        print_row([f"{samples:,}", levels_db, kind, *map(percent, np.transpose(rows)), f"{each_s:.1f}"])
+        print_row([f"{samples:,}", levels_db, kind, *map(percent, np.array(rows).T), f"{each_s:.1f}"])
 
 
 def misfit(rng: np.random.Generator, trials: int) -> None:
@@ -121,7 +122,7 @@ def misfit(rng: np.random.Generator, trials: int) -> None:
             fit = dz.estimate_chirp(clean + white(rng, 1024, is_complex), 1)
             misses = (np.abs(fit.frequency - cycles) / fit.frequency_error)[fit.start : fit.stop]
             rows.append([fit.found, fit.fits_well, np.mean(misses < 1.96), np.mean(misses < 5)])
-        print_row([level_db, *map(percent, np.transpose(rows))])
+        print_row([level_db, *map(percent, np.array(rows).T)])
 
 
 def noise(rng: np.random.Generator, trials: int) -> None:
