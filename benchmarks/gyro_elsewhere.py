@@ -1,72 +1,93 @@
-"""The gyroscope presets on a sensor, rates and motions that "Shaken" leaves out, and the docs' plot.
+"""The gyroscope presets on sensors, rates and motions that "Shaken" leaves out.
+
+It rewrites the tables of docs/gyro.md, that of "Shaken" from the cards.
 
 python benchmarks/gyro_elsewhere.py --data FOLDER [--plot docs/images/gyro.png]
 """
 
-import tempfile
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soxr
 from arguments import workspace_parser
+from pages import markdown_table, rewrite
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
-from denoisezoo.cli.printing import print_scores
-from denoisezoo.datasets import euroc, tum_vi
+from denoisezoo.datasets import broad, euroc, tum_vi
 from denoisezoo.datasets.simulators.gyro import Array, add_gyro_errors, simulate_gyro
-from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.plotting import plot_before_after
-from denoisezoo.recipes.protocols.gyro_shaken import CUTOFFS_HZ, TEST_SEED, motion, snr_table
+from denoisezoo.recipes.protocols.gyro_shaken import CUTOFFS_HZ, TEST_SEED, motion
 from denoisezoo.recipes.recipe import Workspace
-from denoisezoo.runtime.stateful import run_whole
 from denoisezoo.scoring import snr_db
 
-RATE, DRAWS = tum_vi.SAMPLE_RATE, 4
+RATE, SEEDS = tum_vi.SAMPLE_RATE, range(TEST_SEED, TEST_SEED + 4)
+PRESETS = ("gyro", "gyro_live")
+ERRORS = {"white": 0, "white and tones": 0.2}  # each tone's amplitude
+LONGEST = 120_000  # samples of a resampled room
 Case = tuple[Array, Array, float]  # noisy, clean, rate
-Method = Callable[[Array, float], Array]
 
 
-def flights(space: Workspace) -> list[Case]:
+def flights(space: Workspace, split: str) -> list[Case]:
     """A hexacopter's real vibration. The presets keep a bias, so it is added to the truth."""
-    examples = space.examples(euroc.Euroc, "all")
-    pairs = [(example["gyro"], example["angular_rate"]) for example in examples]
+    pairs = [(example["gyro"], example["angular_rate"]) for example in space.examples(euroc.Euroc, split)]
     return [(gyro - (gyro - truth).mean(axis=0), truth, euroc.SAMPLE_RATE) for gyro, truth in pairs]
 
 
-def conditions(room: Array, space: Workspace) -> dict[str, list[Case]]:
-    seeds = range(TEST_SEED, TEST_SEED + DRAWS)
-    cases: dict[str, list[Case]] = {"EuRoC": flights(space), "room 4 as recorded": [(room, room, RATE)]}
-    for rate in (50, 100, 416, 1000):
-        clean = soxr.resample(room, RATE, rate)[rate:-rate]
-        for label, size in {"white": 0, "white and tones": 0.2}.items():
-            cases[f"room 4 at {rate} Hz, {label}"] = [
-                (add_gyro_errors(clean, rate, seed, vibration=size), clean, rate) for seed in seeds
+def conditions(room: Array, space: Workspace) -> Iterator[tuple[str, list[Case]]]:
+    yield "EuRoC, all 11 flights", flights(space, "all")
+    yield "EuRoC, the five test flights", flights(space, "+".join(euroc.TEST))
+    rate = broad.SAMPLE_RATE
+    trials = [trial["gyro"][trial["moving"]].astype(float) for trial in space.examples(broad.Broad, "test")]
+    for label, size in ERRORS.items():
+        noisy = [
+            add_gyro_errors(trial, rate, TEST_SEED + n, vibration=size) for n, trial in enumerate(trials)
+        ]
+        yield f"BROAD's test trials, {label}", [(*pair, rate) for pair in zip(noisy, trials, strict=True)]
+    yield "room 4 as recorded", [(room, room, RATE)]
+    for rate in (25, 50, 100, 416, 1000, 8000):
+        clean = soxr.resample(room, RATE, rate)[rate:-rate][:LONGEST]
+        for label, size in ERRORS.items():
+            cases: list[Case] = [
+                (add_gyro_errors(clean, rate, s, vibration=size), clean, rate) for s in SEEDS
             ]
-    cases["room 4 in counts of 0.05 rad/s"] = [(np.round(room / 0.05) * 0.05, room, RATE)]
-    for name in ("smooth+impacts", "steps", "turns", "periodic"):
-        made = [simulate_gyro(30, RATE, seed, name) for seed in seeds]
-        cases[f"simulated {name}"] = [(one.noisy, one.clean, RATE) for one in made]
-    return cases
-
-
-def _denoise(preset: str, noisy: Array, rate: float) -> Array:
-    return dz.denoise(noisy, preset, rate)
+            yield f"room 4 at {rate:,} Hz, {label}", cases
+    yield "room 4 in counts of 0.05 rad/s", [(np.round(room / 0.05) * 0.05, room, RATE)]
+    names = ("smooth+impacts", "steps", "turns", "periodic", "strides")
+    for name, rate in [*((name, RATE) for name in names), ("strides", 1000)]:
+        made = [simulate_gyro(30, rate, seed, name) for seed in SEEDS]
+        yield f"simulated {name} at {rate:,} Hz", [(one.noisy, one.clean, rate) for one in made]
 
 
 def low_pass(hz: float, noisy: Array, rate: float) -> Array:
     return zero_phase_butterworth(noisy, rate, high_hz=hz) if hz < rate / 2 else noisy
 
 
-def int8_stream() -> Callable[[Array], Array]:
-    with tempfile.TemporaryDirectory() as folder:
-        graph = LiteGraph(dz.export.tflite("gyro_live", Path(folder, "a.tflite"), "int8").path.read_bytes())
-    card = dz.presets()["gyro_live"]
-    assert card.frame and card.lookahead is not None
-    run = partial(run_whole, graph, card.frame, card.lookahead, chunk=card.frame)
-    return lambda noisy: np.hstack([run(axis[:, None].astype(np.float32)) for axis in noisy.T])
+def elsewhere_row(label: str, cases: list[Case]) -> list[str]:
+    def snrs(noisy: Array, clean: Array, rate: float) -> list[float]:
+        results = [*(dz.denoise(noisy, preset, rate) for preset in PRESETS), noisy]
+        results += [low_pass(hz, noisy, rate) for hz in [*CUTOFFS_HZ[::2], 50, 70]]
+        return [snr_db(clean, result) for result in results]
+
+    means = np.mean([snrs(*case) for case in cases], axis=0)
+    return [label, *(f"{mean:.1f}" if mean < 150 else "exact" for mean in [*means[:3], means[3:].max()])]
+
+
+def shaken_rows() -> Iterator[list[str]]:
+    cards = dz.presets()
+    scores = cards["gyro"].scores | cards["gyro_live"].scores
+    for method in sorted(
+        scores, key=lambda method: (method not in PRESETS, -scores[method]["shaken_snr_db"])
+    ):
+        row = scores[method]
+        yield [
+            f"`{method}`" if method in PRESETS else method,
+            f"**{row['shaken_snr_db']:.2f}**",
+            f"{row['shaken_worst_draw_snr_db']:.1f}, {row['shaken_best_draw_snr_db']:.1f}",
+            *(f"{figure:.1f}" for measure, figure in row.items() if measure.startswith("white_")),
+            f"**{row['three_speeds_snr_db']:.2f}**",
+        ]
 
 
 def plot(room: Array, path: Path) -> None:
@@ -87,25 +108,12 @@ def main() -> None:
     room = motion(tum_vi.TEST, space)[0].astype(np.float64)
     if arguments.plot:
         plot(room, arguments.plot)
-    sets = conditions(room, space)
-
-    def row(*methods: Method) -> dict[str, float]:
-        """For each condition, the mean SNR of the method that does best on it."""
-        return {
-            label: max(
-                np.mean([snr_db(clean, method(noisy, rate)) for noisy, clean, rate in cases])
-                for method in methods
-            )
-            for label, cases in sets.items()
-        }
-
-    scores = {name: row(partial(_denoise, name)) for name in ("gyro", "gyro_live")}
-    scores["input"] = row(lambda noisy, rate: noisy)
-    scores["low-pass with hindsight"] = row(*(partial(low_pass, hz) for hz in [*CUTOFFS_HZ[::2], 50, 70]))
-    print_scores(scores)
-    streams = [lambda noisy: dz.denoise(noisy, "gyro_live", RATE), int8_stream()]
-    in_float, in_int8 = snr_table(room, streams, TEST_SEED, draws=1).mean(axis=(0, 1))
-    print(f"gyro_live on the first draw of Shaken: {in_float:.2f} dB in float32, {in_int8:.2f} dB in int8")
+    levels = [heading for white in ("0.01", "0.03", "0.1") for heading in (white, "with tones")]
+    header = ["method", "**Shaken**", "worst and best draw", *levels, "**three speeds**"]
+    rewrite("gyro.md", "shaken", markdown_table(header, shaken_rows(), 1))
+    header = ["condition", "`gyro`", "`gyro_live`", "input", "low-pass with hindsight"]
+    rows = (elsewhere_row(*condition) for condition in conditions(room, space))
+    rewrite("gyro.md", "elsewhere", markdown_table(header, rows, 1))
 
 
 if __name__ == "__main__":

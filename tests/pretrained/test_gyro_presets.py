@@ -1,11 +1,13 @@
 """What the general gyroscope presets do to motions and errors that they have not seen."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
-from denoisezoo.datasets.simulators.gyro import add_gyro_errors, simulate_gyro
+from denoisezoo.datasets.simulators.gyro import add_gyro_errors, resonance, simulate_gyro
 from denoisezoo.scoring import snr_db
 
 both = pytest.mark.parametrize("preset", ["gyro", "gyro_live"])
@@ -98,6 +100,41 @@ def test_a_step_stays_sharp_and_does_not_ring(preset):
 
 
 @both
+@pytest.mark.parametrize("rate", [104, 204.8, 400, 2000])
+def test_strikes_come_back_without_ringing_at_any_rate(preset, rate):
+    strides = simulate_gyro(10, rate, 4, "strides", white=0.005, vibration=0)
+    assert np.abs(dz.denoise(strides.noisy, preset, rate) - strides.clean).max() < 0.05 * np.ptp(
+        strides.clean
+    )
+
+
+@both
+def test_no_sample_of_a_real_walk_moves_by_more_than_45_degrees_a_second(preset, shared_data):
+    with zipfile.ZipFile(shared_data / "field-recordings.zip") as archive:
+        feet = np.loadtxt(archive.open("field-recordings/foot_imu_204.8hz.csv"), delimiter=",", skiprows=2)[
+            :, 7:
+        ]
+    assert np.abs(dz.denoise(feet, preset, 204.8, unit="deg/s") - feet).max() <= 45
+
+
+@both
+def test_an_airframes_shudder_stays_and_its_rotors_go(preset):
+    shudder = simulate_gyro(20, 200, 2, "shudder").clean
+    rotors = shudder.std() * resonance(np.random.default_rng(0), len(shudder), 200, 85, 0.06)
+    clean = 0.3 * sway()[:, None] + shudder
+    noisy = add_gyro_errors(clean + rotors[:, None], 200, white=0.002, vibration=0)
+    assert (dz.denoise(noisy, preset, 200) - clean).std() < 0.3 * shudder.std()
+
+
+@pytest.mark.parametrize("rate", [200, 1000])
+def test_a_stream_forgets_an_absurd_sample_within_seconds(rate):
+    noisy = add_gyro_errors(sway(rate), rate)
+    expected = dz.denoise(noisy, "gyro_live", rate)
+    noisy[5 * rate] = 1e30
+    assert np.abs(dz.denoise(noisy, "gyro_live", rate) - expected)[10 * rate :].max() < 0.05
+
+
+@both
 def test_noise_stays_down_beside_a_long_gap(preset):
     clean = sway()
     noisy, beside = add_gyro_errors(clean, 200, vibration=0), np.r_[1500:1950, 2500:2950]
@@ -118,7 +155,7 @@ def test_any_number_of_axes_in_any_unit(preset):
     )
 
 
-@pytest.mark.parametrize(("preset", "least_db"), [("gyro", 36.0), ("gyro_live", 34.8)])
+@pytest.mark.parametrize(("preset", "least_db"), [("gyro", 36.3), ("gyro_live", 35.0)])
 def test_shaken_scores_what_the_card_says(preset, least_db, workspace):
     from denoisezoo.recipes.protocols import gyro_shaken
 
