@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import soxr
 from arguments import workspace_parser
+from pages import markdown_table, rewrite
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
-from denoisezoo.cli.printing import print_scores
 from denoisezoo.plotting import plot_before_after
 from denoisezoo.recipes.protocols.ecg_scores import baselines
 from denoisezoo.recipes.protocols.ecg_stress import Array, StressSet, noise_cuts, records, stress_set
@@ -63,15 +63,13 @@ def main() -> None:
         title = "QT record sel233 with real wander, electrode motion and muscle noise at 0 dB"
         plot_before_after(arguments.plot, noisy[shown], clean[shown], qt.sample_rate, unit="mV", title=title)
     own = {name: partial(_denoise, name) for name in ("ecg", "ecg_live")}
-    sets = conditions(qt, space)
-    print_scores(
-        {
-            name: {
-                label: float(np.mean([*data.snr_by_noise(method).values()])) for label, data in sets.items()
-            }
-            for name, method in (own | baselines()).items()
-        }
+    methods = own | baselines()
+    rows = (
+        [label, *(f"{np.mean([*data.snr_by_noise(method).values()]):.1f}" for method in methods.values())]
+        for label, data in conditions(qt, space).items()
     )
+    header = ["", *(f"`{name}`" if name in own else name for name in methods)]
+    rewrite("ecg.md", "elsewhere", markdown_table(header, rows, 1))
 
 
 def _denoise(preset: str, cuts: Array, sample_rate: float) -> Array:

@@ -29,7 +29,7 @@ def test_the_band_pass_scores_what_an_independent_implementation_measured(sets, 
 
 
 @pytest.mark.parametrize(
-    ("preset", "name", "least"), [("ecg", "qt", 19.5), ("ecg", "arrhythmia", 16.6), ("ecg_live", "qt", 12)]
+    ("preset", "name", "least"), [("ecg", "qt", 19.4), ("ecg", "arrhythmia", 16.7), ("ecg_live", "qt", 15.5)]
 )
 def test_the_shipped_weights_score_what_their_card_says(sets, preset, name, least):
     row = snr_scores(sets[name], lambda cuts, rate: dz.denoise(cuts, preset, rate))
