@@ -1,11 +1,12 @@
 """The ECG presets."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from denoisezoo.datasets.pipelines.ecg.lead_mixing import LeadMixer
 from denoisezoo.datasets.pipelines.ecg.mixing import EcgMixer, Example
 from denoisezoo.datasets.pipelines.stepwise import stepwise
-from denoisezoo.loading import load
 from denoisezoo.models.ecg_leads_unet import ecg_leads_unet, start_from_single_lead
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.models.ecg_unet import ecg_unet
@@ -23,7 +23,7 @@ from denoisezoo.training.ecg_loss import EcgLoss
 from denoisezoo.training.soap import annealed_soap
 
 from .checkpoints import fit_resumably
-from .ecg_data import TRAINING_DATA, mixer_settings
+from .ecg_data import TRAINING_DATA, mixer_settings, quieter_half
 from .protocols.ecg_scores import score, score_leads
 from .protocols.ecg_stress import stress_set
 from .protocols.ecg_twelve_leads import SCORED, twelve_lead_cases
@@ -42,8 +42,9 @@ HEARTS = {
     "composed": 0.10,
     "simulated": 0.04,
 }
+LAST_HEARTS = HEARTS | {"qt": 0.34, "arrhythmia": 0.29, "twelve_leads": 0.11, "hand_held": 0.02}
 LAST_LIVE_HEARTS = HEARTS | {"arrhythmia": 0.2, "twelve_leads": 0.13, "ventricular": 0.11, "composed": 0.14}
-Shapes = Sequence[tuple[int, int, int]]  # the (windows, samples, leads) of the batches, in a cycle
+# The (windows, samples, leads) of the batches, in a cycle.
 # The odd lengths teach the ends of recordings, and the short ones short recordings.
 SHAPES = [
     *[(20, 4096, 1)] * 8,
@@ -53,7 +54,10 @@ SHAPES = [
     (20, 3900, 1),
     (32, 700, 1),
 ]
-LEADS_SAMPLE_RATE = 500
+FIRST_STAGE_STEPS, STEPS = 46_000, 52_000
+LOSS = EcgLoss(SAMPLE_RATE, twins=2, twin_weight=5, envelope_weight=0.35, with_std=True)
+
+LEADS_SAMPLE_RATE, LEADS_STEPS = 500, 15_000
 LEADS_HEARTS = {
     "qt": 0.36,
     "arrhythmia": 0.32,
@@ -104,17 +108,17 @@ def _validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
 
 def _fit(
     model: keras.Model,
-    mixer: EcgMixer,
-    shapes: Shapes,
+    batch: Callable[[int], Any],
     loss: EcgLoss,
     peak_rate: float,
-    run: tuple[Workspace, int, int],
-    validate: Callable[[keras.Model], dict[str, float]],
+    steps: int,
+    space: Workspace,
 ) -> float:
-    space, seed, steps = run
+    """Runs one rise and fall of the learning rate. `batch` draws a step's batch."""
     model.compile(annealed_soap(peak_rate, steps), loss, jit_compile=False)
-    batch, targets = partial(mixer.batch, seed, shapes=shapes), len(Example._fields) - 1
-    batches_from = partial(stepwise, batch, channels=model.input_shape[-1], targets=targets)
+    channels = model.input_shape[-1]
+    batches_from = partial(stepwise, batch, channels=channels, targets=len(Example._fields) - 1)
+    validate = (_validation if channels else _twelve_lead_validation)(space)
     return fit_resumably(model, batches_from, steps, space.work / model.name, 2000, validate)
 
 
@@ -123,14 +127,31 @@ def _side_by_side(model: DenoiserWithStd) -> keras.Model:
     return keras.Model(model.core.input, keras.ops.concatenate(model.core.outputs, axis=-1), name=model.name)
 
 
-def train_ecg(space: Workspace, seed: int, steps: int) -> Trained:
+def _for_finishing(mixer: EcgMixer, hearts: Mapping[str, float], **changes: Any) -> EcgMixer:
+    """Gives the mixer that each recipe ends on, with more Gaussian noise, breathing, and quieter hearts."""
+    groups = {name: replace(mixer.groups[name], probability=often) for name, often in hearts.items()}
+    groups |= {name: quieter_half(groups[name]) for name in ("small_hearts", "hand_held") if name in groups}
+    return replace(mixer, groups=groups, more_gaussian=0.17, breathing=0.25, **changes)
+
+
+def _first_stage_of_ecg(space: Workspace, seed: int, steps: int) -> tuple[DenoiserWithStd, EcgMixer, float]:
+    keras.utils.set_random_seed(seed)
     model = ecg_unet(SAMPLE_RATE, name="ecg")
     mixer = EcgMixer(**mixer_settings(space, SAMPLE_RATE, HEARTS, steps), twins=2)
-    loss = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=5, envelope_weight=0.35, with_std=True)
     with _training_mode(model.core):
-        return model, _fit(
-            _side_by_side(model), mixer, SHAPES, loss, 2.5e-3, (space, seed, steps), _validation(space)
-        )
+        batch = partial(mixer.batch, seed, shapes=SHAPES)
+        return model, mixer, _fit(_side_by_side(model), batch, LOSS, 2.5e-3, steps, space)
+
+
+def train_ecg(space: Workspace, seed: int, steps: int) -> Trained:
+    first_steps = steps * FIRST_STAGE_STEPS // STEPS
+    model, mixer, seconds = _first_stage_of_ecg(space, seed, first_steps)
+    batch = partial(
+        _for_finishing(mixer, LAST_HEARTS, twins=1, more_stress=0.35).batch, seed + 1, shapes=SHAPES
+    )
+    with _training_mode(model.core):
+        seconds += _fit(_side_by_side(model), batch, replace(LOSS, twins=1), 5e-4, steps - first_steps, space)
+    return model, seconds
 
 
 def train_ecg_live(space: Workspace, seed: int, steps: int) -> Trained:
@@ -138,16 +159,16 @@ def train_ecg_live(space: Workspace, seed: int, steps: int) -> Trained:
 
     A network this small cannot tell a bout of taps from ventricular tachycardia, so it must keep both.
     """
-    model, validate = ecg_live_unet(SAMPLE_RATE, name="ecg_live"), _validation(space)
+    model, first_steps = ecg_live_unet(SAMPLE_RATE, name="ecg_live"), steps * 9 // 11
     mixer = EcgMixer(**mixer_settings(space, SAMPLE_RATE, HEARTS, steps), twins=1, holds_gaps=True)
-    groups = {
-        name: replace(mixer.groups[name], probability=often) for name, often in LAST_LIVE_HEARTS.items()
-    }
-    careful = replace(mixer, groups=groups, noise=replace(mixer.noise, has_taps=False))
+    last = _for_finishing(
+        mixer, LAST_LIVE_HEARTS, noise=replace(mixer.noise, has_taps=False), more_stress=0.15
+    )
     loss, shapes = EcgLoss(SAMPLE_RATE, mixer.twins, twin_weight=2), [(14, 4096, 1)]
-    first_steps = steps * 9 // 11
-    seconds = _fit(model, mixer, shapes, loss, 3e-3, (space, seed, first_steps), validate)
-    seconds += _fit(model, careful, shapes, loss, 1.5e-3, (space, seed + 1, steps - first_steps), validate)
+    seconds = _fit(model, partial(mixer.batch, seed, shapes=shapes), loss, 3e-3, first_steps, space)
+    seconds += _fit(
+        model, partial(last.batch, seed + 1, shapes=shapes), loss, 1.5e-3, steps - first_steps, space
+    )
     return model, seconds
 
 
@@ -165,21 +186,27 @@ def _twelve_lead_validation(space: Workspace) -> Callable[[keras.Model], dict[st
 
 
 def train_ecg_leads(space: Workspace, seed: int, steps: int) -> Trained:
-    """Carries on from the shipped `ecg`."""
+    """Carries on from the first stage of `ecg`, which is trained first unless its checkpoint is there."""
     model = ecg_leads_unet(LEADS_SAMPLE_RATE, name="ecg_leads")
-    start_from_single_lead(model, load("ecg"))
-    mixer = LeadMixer(**mixer_settings(space, LEADS_SAMPLE_RATE, LEADS_HEARTS, steps), twins=1)
-    loss = EcgLoss(LEADS_SAMPLE_RATE, mixer.twins, twin_weight=3, with_std=True)
-    run, validate = (space, seed, steps), _twelve_lead_validation(space)
+    start_from_single_lead(
+        model, _first_stage_of_ecg(space, seed, steps * FIRST_STAGE_STEPS // LEADS_STEPS)[0]
+    )
+    first = LeadMixer(**mixer_settings(space, LEADS_SAMPLE_RATE, LEADS_HEARTS, steps), twins=1)
+    last = replace(_for_finishing(first, LEADS_HEARTS), more_gaussian=0.1)
+
+    def batch(step: int) -> Any:
+        return (first if step < steps * 4 // 15 else last).batch(seed, step, LEADS_SHAPES)
+
+    loss = EcgLoss(LEADS_SAMPLE_RATE, first.twins, twin_weight=3, with_std=True)
     with _training_mode(model.core):
-        return model, _fit(_side_by_side(model), mixer, LEADS_SHAPES, loss, 8e-4, run, validate)
+        return model, _fit(_side_by_side(model), batch, loss, 8e-4, steps, space)
 
 
 RECIPES = {
     "ecg": Recipe(
         card=CARD | {"description": "Removes wander, motion, muscle and white noise and hum from any lead."},
         seed=1,
-        steps=46_000,
+        steps=STEPS,
         train=train_ecg,
         score=score,
     ),
@@ -192,7 +219,7 @@ RECIPES = {
             "description": "Cleans 2 to 16 leads of one heart together, and keeps their relations.",
         },
         seed=1,
-        steps=15_000,
+        steps=LEADS_STEPS,
         train=train_ecg_leads,
         score=score_leads,
     ),

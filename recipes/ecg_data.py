@@ -1,6 +1,7 @@
 """The hearts and the noise that the ECG presets train on."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,15 @@ def _wrist(record: Record) -> Recorded:
     rate, (wrist, reference) = float(record["sample_rate"]), record["signal"].T
     rms = zero_phase_butterworth(reference.astype(float), rate, low_hz=HIGH_PASS_HZ).std()
     return Recorded((np.c_[reference, wrist - reference] / rms).astype(np.float32), rate)
+
+
+def quieter_half(group: HeartGroup) -> HeartGroup:
+    """Keeps the recordings with the least noise of their own, which a network would learn to leave in."""
+
+    def roughness(heart: Any) -> float:
+        return float(np.median(np.abs(np.diff(heart.signal, 2, axis=0))) / heart.signal.std())
+
+    return replace(group, hearts=sorted(group.hearts, key=roughness)[: (len(group.hearts) + 1) // 2])
 
 
 def mixer_settings(

@@ -100,3 +100,9 @@ def test_leads_are_cleaned_apart(preset, noisy_ecg):
 def test_the_presets_keep_within_their_compute():
     assert dz.presets()["ecg"].multiply_adds_per_sample <= 21_500
     assert dz.presets()["ecg_live"].multiply_adds_per_sample <= 3000
+
+
+@both
+def test_beats_with_nothing_but_their_own_tails_between_them_stay(preset):
+    lead = np.exp(-0.5 * ((np.arange(10_000) % 400 - 200) / 3) ** 2)
+    assert np.ptp(dz.denoise(lead, preset, 250)[2000:-2000]) == pytest.approx(1, abs=0.1)

@@ -89,7 +89,8 @@ def _lead_level(values: NDArray[np.float64]) -> tuple[float, float, float, float
     values = values[(low <= values) & (values <= high)]
     centre = float(np.median(values)) if len(values) else 0.0
     deviations = np.abs(values[values != centre] - centre)
-    mad = float(np.median(deviations)) if len(deviations) else 0.0
+    # Between the beats of a noise-free signal lie only their tails, which may be of any smallness.
+    mad = float(np.max(np.quantile(deviations, [0.5, 0.99]) * [1, 1e-6])) if len(deviations) else 0.0
     return centre if abs(centre) > LARGEST_OFFSET * mad else 0.0, mad, low, high
 
 

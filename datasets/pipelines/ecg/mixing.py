@@ -65,6 +65,11 @@ class EcgMixer:
     sample_rate: float
     twins: int = 2
     holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
+    # How often a noisy window gets Gaussian noise, or the stress records', in place of the usual draw.
+    more_gaussian: float = 0.0
+    more_stress: float = 0.0
+    # How often breathing is added. Without it, a network takes wander for the mark of an untouched recording.
+    breathing: float = 0.0
 
     def _leads(self, window: Window, heart: Excerptable, count: int) -> Array:
         """Draws each lead's weights on the heart's channels."""
@@ -127,7 +132,16 @@ class EcgMixer:
             clean, wander = clean * present, wander * present
         if is_good:
             return Example(clean + wander * window.chance(0.7), clean, clarity=1)
-        noise = self._noise(window, leads, clean, device_rate, lowest_snr_db)
+        if self.more_gaussian and window.chance(self.more_gaussian):
+            kinds, snr_db = (
+                [window.pick(("white", "white", "white", "muscle"))],
+                rng.uniform(5 * as_twins - 4, 20),
+            )
+            noise = noises.at_snr(np.array([noises.synthetic(window, kinds) for _ in range(count)]), snr_db)
+        elif self.more_stress and not as_twins and window.chance(self.more_stress):
+            noise = noises.at_snr(self.noise.stress_noise(window), rng.uniform(-13, 13))
+        else:
+            noise = self._noise(window, leads, clean, device_rate, lowest_snr_db)
         clarity = 1 / (1 + float(np.mean(noise**2)))
         return Example(clean + wander * window.chance(0.4) + noise, clean, clarity=clarity)
 
@@ -138,7 +152,11 @@ class EcgMixer:
         if draw < 0.08 and count == 1:
             lead, noise = self.noise.wrist(window, tapping=0.3)[:, None]
             return Example(lead + noise, high_passed(window, fft.rfft(lead))[0])
-        return self._mixed(window, count, device_rate, as_twins)
+        example = self._mixed(window, count, device_rate, as_twins)
+        if self.breathing and window.chance(self.breathing):
+            breath = np.outer(window.rng.normal(size=count), noises.breathing(window)).astype(np.float32)
+            return example._replace(noisy=example.noisy + breath)
+        return example
 
     def example(self, rng: Rng, samples: int, count: int = 1, as_twins: bool = False) -> Example:
         """Draws one example with `count` leads."""

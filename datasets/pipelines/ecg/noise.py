@@ -36,6 +36,13 @@ def hum(window: Window, device_rate: float) -> Array:
     return total * window.swell(rng.choice([0.01, 0.05, 0.3]), 3)
 
 
+def breathing(window: Window) -> Array:
+    """Wander that is nearly a sine, of up to several times the lead's size."""
+    rng = window.rng
+    sine = np.sin(2 * np.pi * rng.uniform(0.08, 0.4) * window.time_s + rng.uniform(0, 6.3))
+    return sine * window.swell(rng.choice([0, 0.2]), 4) * log_uniform(rng, 0.4, 6)
+
+
 def pops(window: Window) -> Array:
     """Electrode pops: jumps that decay in anything from a twentieth of a second to seconds."""
     rng, total = window.rng, np.zeros(window.samples, np.float32)
