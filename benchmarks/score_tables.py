@@ -147,7 +147,7 @@ HEADLINES = {
     ),
     "gyro": Headline(
         "gyro",
-        "any gyroscope at 20 to 8,000 Hz: white noise and vibration",
+        "any gyroscope at 20 to 8,000 Hz: white noise and vibration, but not drift",
         "shaken_snr_db",
         "{} dB",
         "low-pass with hindsight",
