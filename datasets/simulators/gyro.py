@@ -98,7 +98,7 @@ def _strides(rng: Rng, time_s: Array, sample_rate: float) -> Array:
     samples, period_s = len(time_s), log_uniform(rng, 0.35, 1.6)
     cycles = np.cumsum(np.exp(0.05 * _drifting(rng, time_s, 1))) / (period_s * sample_rate) + rng.random()
     stride, phase = cycles.astype(int), cycles % 1
-    moving, knots = rng.uniform(0.5, 1), rng.integers(3, 14)
+    moving, knots = rng.uniform(0.5, 1), int(rng.integers(3, 14))
     envelope = np.sin(np.pi * np.minimum(phase / moving, 1)) ** 2 + 0.02
     corner, order = log_uniform(rng, 4, 20), rng.uniform(1.2, 3)
     rough = shaped_noise(rng, samples, sample_rate, lambda hz: 1 / (1 + (hz / corner) ** order))

@@ -63,8 +63,8 @@ def fitted_kernel(ratio: Fraction, before: int, after: int, band: float = 1.0) -
     radians = 2 * np.pi * band * frequency[:, None]
     given = weight * np.exp(1j * radians * (lag[0] - lag[0, -1]))
     wanted = weight * (frequency[:, None] <= 0.5) * np.exp(-1j * radians * lag[:, -1])
-    taps = np.linalg.lstsq(*(np.vstack([part.real, part.imag]) for part in (given, wanted)), rcond=None)[0]
-    return _normalised(ratio, after - 1, taps.T)
+    taps = np.linalg.lstsq(np.vstack([given.real, given.imag]), np.vstack([wanted.real, wanted.imag]), None)
+    return _normalised(ratio, after - 1, taps[0].T)
 
 
 class Polyphase:
