@@ -53,10 +53,11 @@ class HeldOut:
     def baselines(self) -> dict[str, float]:
         return {name: row["mean_snr_db"] for name, row in self._scorer.baselines().items()}
 
-    def calibrate_error_bars(self) -> None:
+    def calibrate_error_bars(self, largest_factor: float = 1e3) -> None:
         """Scales the model's error bars, if it has any, so that 90% intervals cover 90% of these samples.
 
-        Training fits them to the training part, on which the errors are smaller.
+        Training fits them to the training part, whose errors differ. They grow or shrink by at most
+        `largest_factor`.
         """
 
         def with_std(noisy: Signal, rate: float) -> tuple[Signal, Signal]:
@@ -65,5 +66,4 @@ class HeldOut:
 
         if isinstance(self._model, DenoiserWithStd) and (bias := _log_std_bias(self._model)) is not None:
             factor = np.quantile(self._scorer.errors_in_deviations(with_std), COVERAGE) / DEVIATIONS
-            if 0 < factor < math.inf:
-                bias.assign(bias + math.log(factor))
+            bias.assign(bias + math.log(np.clip(factor, 1 / largest_factor, largest_factor)))

@@ -29,6 +29,7 @@ WINDOW_S, LEADS_PER_BATCH, SCORED_LEADS = 8.192, 12, 48  # the last two count ea
 LEAST_INTERFERENCE_S, LEAST_INTERFERENCE_FRACTION = 15, 0.02
 FAINTEST_ERROR = 1e-4  # of the signal's power
 LARGEST_LOSS_DB = 0.25  # on ordinary recordings, as `_ordinary_loss_db` estimates it
+LARGEST_RESCALING = 1.25  # of the error bars to suit the remixes, since they serve for ordinary noise too
 BLENDS = (1, 0.85, 0.7, 0.55, 0.4, 0)  # the fractions of the change in the weights to try keeping
 
 REMIX_SNR = Measure(
@@ -140,9 +141,10 @@ def remixing_job(
     held_out = HeldOut([held.scored_pair(rng, count) for count in scored], model)
     ordinary, original = [held.example(rng, count, False) for count in scored * 2], model.get_weights()
 
-    def limit_forgetting() -> None:
+    def finish() -> None:
         kept, loss_db = _blend(model, original, lambda: _ordinary_loss_db(held_out.run, ordinary))
         report(f"Kept {kept:.0%} of the change, at an estimated cost of {loss_db:.2f} dB on ordinary noise.")
+        held_out.calibrate_error_bars(LARGEST_RESCALING)
 
     return Job(
         model,
@@ -155,5 +157,5 @@ def remixing_job(
         baselines=held_out.baselines(),
         seed=seed,
         checks=1,  # only when the learning rate has fallen do the weights settle close to the teacher's
-        finish=limit_forgetting,
+        finish=finish,
     )
