@@ -120,7 +120,7 @@ def finetune(
     from denoisezoo.recipes.tuning import finetune as tuning
 
     if files and noisy and not (clean or clean_columns):  # as from --noisy *.csv
-        files, noisy = None, [*noisy, *files]
+        noisy, files = noisy + files, None
     outcome = tuning.finetune(
         preset,
         output,

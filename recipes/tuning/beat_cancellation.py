@@ -25,7 +25,8 @@ def _qrs_complexes(leads: Leads, rate: float) -> Leads:
     """Gives the QRS band with its spectral lines cut down, so that hum or a train of pulses hides no beat."""
     frame = min(round(4 * rate), len(leads))
     transform = signal.ShortTimeFFT(signal.windows.hann(frame, sym=False), frame // 2, rate)
-    band = zero_phase_butterworth(leads, rate, *np.minimum(QRS_BAND_HZ, 0.45 * rate), order=2)
+    low_hz, high_hz = np.minimum(QRS_BAND_HZ, 0.45 * rate)
+    band = zero_phase_butterworth(leads, rate, low_hz, high_hz, order=2)
     spectra = transform.stft(band.T)
     ceiling = 2 * ndimage.median_filter(np.abs(spectra), (1, round(6 / transform.delta_f) | 1, 1))
     return transform.istft(spectra * np.minimum(ceiling / (np.abs(spectra) + 1e-300), 1), k1=len(leads)).T

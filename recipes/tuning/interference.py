@@ -84,7 +84,7 @@ class _Pieces:
 def _is_irregular(beats: Samples, quantile: float) -> bool:
     """Tells whether a quantile of the changes from one interval to the next is too large for sinus rhythm."""
     intervals = np.diff(beats)
-    return (
+    return bool(
         len(beats) < 8
         or np.quantile(np.abs(np.diff(intervals)) / intervals[1:], quantile) > LARGEST_SINUS_CHANGE
     )
