@@ -98,5 +98,6 @@ def test_ecg_learns_railway_hum_from_noisy_files_and_forgets_nothing(cli, tmp_pa
         return after - before
 
     assert gain_db(others + hum) > 3 and gain_db(others + 0.5 * white) > -0.5
-    clean, std = dz.denoise(others + hum, mine, RATE, return_std=True)
+    noisy = others + 0.2 * white + hum * (np.arange(len(others)) < len(others) / 2)[:, None]
+    clean, std = dz.denoise(noisy, mine, RATE, return_std=True)
     assert 0.85 < np.mean(np.abs(clean - others) <= 1.645 * std) < 0.95
