@@ -146,8 +146,9 @@ def _search(block: Leads, cleaned: Leads, rate: float, found: Findings) -> None:
         inside, waves = beats.at[(beats.at >= samples.start) & (beats.at < samples.stop)], both[samples]
         if (has_slow | ~is_fast)[run].any() and not _may_be_arrhythmia(both, inside, rate):
             is_suspect[run] = True
-            is_too_fast = is_level[run].mean() > 0.5 and _is_faster_than_flutter(waves, rate)
-            if is_too_fast or _has_p_waves(leads, inside, rate):
+            # Flutter is level too, and where it partly keeps step with the beats it passes for a P wave.
+            is_tone = is_level[run].mean() > 0.5
+            if _is_faster_than_flutter(waves, rate) if is_tone else _has_p_waves(leads, inside, rate):
                 found.interference.append(waves / np.sqrt(power))
                 is_fast[run] = False
     found.interference.extend(fast[samples] / np.sqrt(power) for _, samples in pieces.runs(is_fast))

@@ -245,7 +245,8 @@ def test_evaluate_scores_what_denoise_gives_beside_the_kinds_baselines(preset, b
     noisy, clean = example_signal(card.kind, 2000, card.sample_rate)
     noisy[700:720] = np.nan
     scores, known = dz.evaluate(preset, noisy, clean, card.sample_rate), np.isfinite(noisy)
-    expected = snr_db(clean[known], dz.denoise(noisy, preset, card.sample_rate)[known])
+    offset = clean[known].mean() if card.traits.zero_baseline else 0  # an ECG's reference loses its mean
+    expected = snr_db(clean[known] - offset, dz.denoise(noisy - offset, preset, card.sample_rate)[known])
     assert scores[preset]["snr_db"] == pytest.approx(expected, abs=0.1)
     assert scores[baseline]["snr_db"] > scores["input"]["snr_db"] + 1
     assert np.isfinite([list(row.values()) for row in scores.values()]).all()
