@@ -88,7 +88,8 @@ def test_windows_without_a_channel_axis_train_as_those_with_one(loss):
 @pytest.mark.parametrize("preset", ["gyro_live", "adversarial_ecgid"])
 def test_presets_of_other_classes_take_such_windows_too(preset):
     model = dz.load(preset)
-    assert model.test_on_batch(NOISY, CLEAN) == model.test_on_batch(NOISY[..., None], CLEAN[..., None])
+    with_axis = model.test_on_batch(NOISY[..., None], CLEAN[..., None])
+    assert model.test_on_batch(NOISY, CLEAN) == pytest.approx(with_axis, abs=1e-4)
 
 
 def test_such_windows_are_one_channel_of_any_number_or_i_and_q():

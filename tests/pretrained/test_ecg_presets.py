@@ -81,14 +81,14 @@ def test_noise_alone_does_not_come_back_as_beats(preset):
 @every_ecg_preset
 @pytest.mark.parametrize("rate", [250, 360])
 def test_counts_on_a_large_offset_give_the_same_trace(preset, rate, noisy_ecg):
-    counts = np.round(noisy_ecg * 2000).astype(np.int64)
+    counts = np.round(np.c_[noisy_ecg, noisy_ecg[::-1]] * 2000).astype(np.int64)
     for offset in (2048, 2**23, 10**12):
         assert snr_db(dz.denoise(counts, preset, rate), dz.denoise(counts + offset, preset, rate)) > 55
 
 
 @every_ecg_preset
 def test_a_flat_line_comes_back_as_zero(preset):
-    assert np.abs(dz.denoise(np.full(3000, 512), preset, 360)).max() < 1e-9
+    assert np.abs(dz.denoise(np.full((3000, 2), 512), preset, 360)).max() < 1e-9
 
 
 @both

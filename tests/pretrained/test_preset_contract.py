@@ -118,7 +118,9 @@ def test_a_spike_spoils_only_its_neighbourhood(preset, height):
 
 
 @pytest.mark.parametrize("preset", [name for name, card in CARDS.items() if not card.is_live])
-def test_window_joins_leave_no_trace(preset):
+def test_window_joins_leave_no_trace(preset, monkeypatch):
+    # The example has spikes, which `denoise` would take around the model.
+    monkeypatch.setattr("denoisezoo.runtime.offline.pacing_spikes", lambda card, rate: None)
     noisy = example(preset, 25 * CARDS[preset].context + 40_000)[0]
     whole = preset_graph(find_preset(preset))(as_tensor(noisy))
     for threads in (1, 2):

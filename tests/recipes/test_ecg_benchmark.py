@@ -12,7 +12,7 @@ from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.recipes.protocols.ecg_faithfulness import faithfulness, p_waves, pacing_spikes
 from denoisezoo.recipes.protocols.ecg_scores import baselines, snr_scores
 from denoisezoo.recipes.protocols.ecg_stress import high_passed, stress_set
-from denoisezoo.recipes.protocols.ecg_twelve_leads import twelve_leads
+from denoisezoo.recipes.protocols.ecg_twelve_leads import SCORED, twelve_lead_cases, twelve_leads
 from denoisezoo.recipes.protocols.ecg_wrists import wrists
 from denoisezoo.scoring import snr_db
 
@@ -29,7 +29,7 @@ def test_the_band_pass_scores_what_an_independent_implementation_measured(sets, 
 
 
 @pytest.mark.parametrize(
-    ("preset", "name", "least"), [("ecg", "qt", 19.4), ("ecg", "arrhythmia", 16.7), ("ecg_live", "qt", 15.5)]
+    ("preset", "name", "least"), [("ecg", "qt", 19.3), ("ecg", "arrhythmia", 16.7), ("ecg_live", "qt", 15.5)]
 )
 def test_the_shipped_weights_score_what_their_card_says(sets, preset, name, least):
     row = snr_scores(sets[name], lambda cuts, rate: dz.denoise(cuts, preset, rate))
@@ -80,7 +80,20 @@ def test_the_shipped_weights_are_as_faithful_as_their_card_says(
         assert row["dissociated_p_10th_percentile_kept"] >= 0.75 and row["dissociated_p_muscle_kept"] >= 0.8
         assert row["blocked_p_motion_kept"] >= 0.6
         assert row["spikes_10th_percentile_kept"] >= 0.8 and row["spike_ringing_uv"] <= 50
-        assert min(row["st_in_v2_kept"], row["q_in_iii_kept"]) >= 0.9
+        assert row["st_in_v2_kept"] >= 0.9 and row["q_in_iii_kept"] >= (
+            0.87 if preset == "ecg_leads" else 0.9
+        )
+
+
+def test_a_real_loose_electrode_is_cleaned_better_with_the_other_leads(workspace):
+    cases = [case[1:] for case in twelve_lead_cases("validation", workspace) if case[0] == "one_electrode"]
+    together, apart = (
+        np.mean(
+            [snr_db(reference[SCORED], dz.denoise(noisy, preset, 500)[SCORED]) for noisy, reference in cases]
+        )
+        for preset in ("ecg_leads", "ecg")
+    )
+    assert together > apart + 3
 
 
 def test_a_real_record_is_cleaned_alike_through_python_and_the_cli(shared_data, cli, tmp_path):

@@ -7,13 +7,13 @@ import keras
 from keras import layers, ops
 
 from .denoiser import Denoiser
-from .layers.frames import Tensor, regroup
+from .layers.frames import Float32Layer, Tensor, regroup
 
 SMALLEST_ERROR = 2e-3  # of the signal's RMS. Smaller errors are not worth predicting
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class Detach(layers.Layer):
+class Detach(Float32Layer):
     """Passes values on, and no gradient back, so that fitting the error bars leaves the cleaning alone.
 
     A recipe sets `passes_gradient` while it trains, so that the network learns features that tell of doubt.

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from .frames import Tensor
+from .frames import Float32Layer, Tensor
 
 
 def _by_heart(x: Tensor, hearts: Tensor) -> Tensor:
@@ -14,7 +14,7 @@ def _by_heart(x: Tensor, hearts: Tensor) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class MeanOverLeads(layers.Layer):
+class MeanOverLeads(Float32Layer):
     """Averages (batch x leads, steps, channels) over each heart's leads, weighted by each step's score."""
 
     def call(self, values: Tensor, scores: Tensor, leads: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ class MeanOverLeads(layers.Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class AddToEachLead(layers.Layer):
+class AddToEachLead(Float32Layer):
     """Adds a heart's features, (batch, steps, channels), to those of each of its leads, and rectifies."""
 
     def call(self, x: Tensor, shared: Tensor) -> Tensor:

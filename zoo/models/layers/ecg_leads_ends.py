@@ -27,7 +27,10 @@ LARGEST_FEATURE = 20.0
 
 def _resampled(x: Tensor, kernel: np.ndarray) -> Tensor:
     """Halves or doubles the rate of whole frames. The ends are held, or an offset would be a step there."""
-    first, last = (ops.tile(end, (1, 1, kernel.shape[1])) for end in (x[:, :1], x[:, -1:]))
+    # A convolution repeats each end for a frame, since TFLite Micro has no operator that tiles.
+    first, last = (
+        ops.conv(end, np.ones((1, 1, kernel.shape[1]), "float32")) for end in (x[:, :1], x[:, -1:])
+    )
     return regroup(ops.conv(ops.concatenate([first, regroup(x, kernel.shape[1]), last], axis=1), kernel), 1)
 
 
