@@ -35,6 +35,8 @@ def contents(folder):
 @contextmanager
 def started(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell starts background jobs with Ctrl-C ignored, which the command would inherit.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with psutil.Popen([*COMMAND, *arguments], text=True, start_new_session=True, **pipes) as process:
         try:
             yield process

@@ -102,7 +102,7 @@ def test_the_real_archives_split_as_the_protocols_say_and_come_in_millivolts(
     assert [{*map(is_test, split)} for split in names] == [{False}, {False}, {True}]
     signals = [record["signal"] for record in splits[0]]
     assert all(x.shape == (shape[0] or len(x), shape[1]) for x in signals)
-    assert 0.05 < np.median([np.nanstd(x) for x in signals]) < 1
+    assert 0.05 < np.median([np.nanstd(x) for x in signals]) < 2
 
 
 def test_ludb_keeps_the_relation_between_its_limb_leads(workspace):

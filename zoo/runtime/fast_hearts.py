@@ -44,7 +44,10 @@ def _fast_beats(excerpt: NDArray[np.float64], rate: float) -> NDArray[np.intp] |
         return None
     if np.median(near[:, : apart - half].max(axis=1) / near[:, apart]) > 0.7:  # hum in pulses
         return None
-    shapes = sliding_window_view(excerpt, 2 * half + 1)
+    shapes, intervals = sliding_window_view(excerpt, 2 * half + 1), np.diff(beats)
+    is_uneven = np.median(np.abs(np.diff(intervals))) > 0.2 * np.median(intervals)
+    if is_uneven and np.median(np.ptp(shapes[beats - half], axis=1)) < 0.5 * np.ptp(excerpt):
+        return None  # the twitches of a muscle, beside a larger and slower QRS
     # The envelope's top may lie a few samples to either side.
     moved = shapes[beats[1:, None] - half + np.arange(-(half // 3), half // 3 + 1)]
     likeness = np.einsum("bt,bmt->bm", _unit(shapes[beats[:-1] - half]), _unit(moved)).max(axis=1)
