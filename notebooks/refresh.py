@@ -12,13 +12,19 @@ import nbformat
 from nbclient import NotebookClient
 
 
+def _is_chatter(output: nbformat.NotebookNode) -> bool:
+    """Tells the libraries' messages, which would hold this machine's paths."""
+    text = output.get("text", "")
+    return output.get("name") == "stderr" or text.startswith(("INFO:tensorflow", "WARNING:tensorflow"))
+
+
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as folder:
         NotebookClient(notebook, record_timing=False, resources={"metadata": {"path": folder}}).execute()
     for cell in notebook.cells:
-        if cell.cell_type == "code":  # the libraries' chatter would hold this machine's paths
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if not _is_chatter(output)]
     nbformat.write(notebook, path)
 
 
