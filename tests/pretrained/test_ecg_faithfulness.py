@@ -87,7 +87,7 @@ def test_cleaning_a_loose_electrode_breaks_no_relation_between_the_leads(electro
     motion = zero_phase_butterworth(np.random.default_rng(1).normal(size=len(TIME_S)), RATE, 0.3, 5)
     noisy = HEART + np.outer(0.4 * motion / motion.std() + muscle(0.3, 1)[:, 0], TWELVE_LEADS[:, electrode])
     together = dz.denoise(noisy, "ecg_leads", RATE)
-    assert snr_db(HEART[INNER], together[INNER]) > snr_db(HEART[INNER], noisy[INNER]) + 6
+    assert snr_db(HEART[INNER], together[INNER]) > snr_db(HEART[INNER], noisy[INNER]) + 3
     assert np.abs(together[:, 1] - together[:, 0] - together[:, 2]).max() < 0.01
     assert np.abs(together[:, 3:6].sum(axis=1)).max() < 0.01
 

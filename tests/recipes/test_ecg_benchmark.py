@@ -9,6 +9,7 @@ import wfdb
 
 import denoisezoo as dz
 from denoisezoo.classical.filters import zero_phase_butterworth
+from denoisezoo.recipes.ecg_data import RECORDS
 from denoisezoo.recipes.protocols.ecg_faithfulness import faithfulness, p_waves, pacing_spikes
 from denoisezoo.recipes.protocols.ecg_scores import baselines, snr_scores
 from denoisezoo.recipes.protocols.ecg_stress import high_passed, stress_set
@@ -108,6 +109,8 @@ def test_a_real_record_is_cleaned_alike_through_python_and_the_cli(shared_data, 
 
 
 def test_train_writes_a_preset_that_records_its_recipe(workspace, cli, tmp_path):
+    for builder in RECORDS:  # TFDS draws progress bars while it prepares them
+        workspace.examples(getattr(dz.datasets, builder), "train")
     arguments = ["--data", workspace.data, "--work", workspace.work, "--steps", 3, "-o", tmp_path / "short"]
     result = cli("train", "ecg_live", *arguments)
     assert (result.code, result.err) == (0, "")

@@ -27,6 +27,7 @@ LARGEST_FEATURE = 20.0
 
 def _resampled(x: Tensor, kernel: np.ndarray) -> Tensor:
     """Halves or doubles the rate of whole frames. The ends are held, or an offset would be a step there."""
+    x = regroup(x, 1)  # the converter must know that there is one channel
     # A convolution repeats each end for a frame, since TFLite Micro has no operator that tiles.
     first, last = (
         ops.conv(end, np.ones((1, 1, kernel.shape[1]), "float32")) for end in (x[:, :1], x[:, -1:])
