@@ -8,6 +8,7 @@ import numpy as np
 
 from denoisezoo import datasets
 from denoisezoo.classical.filters import zero_phase_butterworth
+from denoisezoo.datasets.challenge_2017 import NOISY
 from denoisezoo.datasets.malignant_ventricular_ectopy import ventricular_episodes
 from denoisezoo.datasets.pipelines.ecg.mixing import HIGH_PASS_HZ, HeartGroup
 from denoisezoo.datasets.pipelines.ecg.noise import RecordedNoise
@@ -96,7 +97,9 @@ def mixer_settings(
             part for record in read("MalignantVentricularEctopy") for part in _ventricular(record)
         ],
         # The first seconds of a hand-held recording hold the touch of the fingers.
-        "hand_held": [looped(recorded(record, 4)) for record in hand_held if record["label"] != b"~"],
+        "hand_held": [
+            looped(recorded(record, 4)) for record in hand_held if record["label"] != NOISY.encode()
+        ],
         "composed": [
             Composed(waves, rhythm, sample_rate)
             for rhythm in (*RHYTHMS, "ectopy", "tachycardia", "tachycardia")
@@ -114,6 +117,6 @@ def mixer_settings(
         },
         "waves": waves,
         "noise": RecordedNoise({r["record"].decode(): recorded(r) for r in read("NoiseStress")}, wrists),
-        "unreadable": [recorded(record) for record in hand_held if record["label"] == b"~"],
+        "unreadable": [recorded(record) for record in hand_held if record["label"] == NOISY.encode()],
         "sample_rate": sample_rate,
     }
