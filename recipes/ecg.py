@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -24,6 +23,7 @@ from denoisezoo.training.soap import annealed_soap
 
 from .checkpoints import fit_resumably
 from .ecg_data import TRAINING_DATA, mixer_settings, quieter_half
+from .precision import fast_precision
 from .protocols.ecg_scores import score, score_leads
 from .protocols.ecg_stress import stress_set
 from .protocols.ecg_twelve_leads import SCORED, twelve_lead_cases
@@ -76,23 +76,13 @@ LEADS_SHAPES = [
 @contextmanager
 def _training_mode(core: keras.Model) -> Iterator[None]:
     """Lets the error bars' gradient into the network, and uses bfloat16 on a CPU that is fast at it."""
-    cpu = Path("/proc/cpuinfo")
-    policy = "mixed_bfloat16" if cpu.exists() and "avx512_bf16" in cpu.read_text() else "float32"
-
-    def switch(policy: str, is_training: bool) -> None:
-        for layer in core.layers:
-            if isinstance(layer, Detach):
-                layer.passes_gradient = is_training
-            if not layer.name.startswith(("front_end", "back_end")):
-                for part in (layer, *vars(layer).values()):
-                    if isinstance(part, keras.Layer):
-                        part.dtype_policy = policy
-
-    switch(policy, True)
-    try:
+    detaching = [layer for layer in core.layers if isinstance(layer, Detach)]
+    for layer in detaching:
+        layer.passes_gradient = True
+    with fast_precision(x for x in core.layers if not x.name.startswith(("front_end", "back_end"))):
         yield
-    finally:
-        switch("float32", False)
+    for layer in detaching:
+        layer.passes_gradient = False
 
 
 def _validation(space: Workspace) -> Callable[[keras.Model], dict[str, float]]:
