@@ -90,6 +90,28 @@ class FunctionalDenoiser(Denoiser, keras.Model):
     """A `Denoiser` that is built from inputs and outputs, as `keras.Model(inputs, outputs)` is."""
 
 
+class CoreDenoiser(Denoiser, keras.Model):
+    """A `Denoiser` that wraps another Keras model, `core`, whose first input is the windows."""
+
+    def __init__(self, core: keras.Model, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | kwargs)
+        self.core, self.built = core, True
+
+    @property
+    def input_shape(self) -> tuple[int | None, ...]:
+        return self.core.inputs[0].shape
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"core": keras.saving.serialize_keras_object(self.core)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Denoiser:
+        return super().from_config(config | {"core": keras.saving.deserialize_keras_object(config["core"])})
+
+
 def as_denoiser(model: keras.Model, card: Card | None) -> Denoiser:
     """Gives any model of windows a card. The result shares the model's layers and weights."""
     if isinstance(model, keras.Function | keras.Sequential) and not isinstance(model, Denoiser):

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from .denoiser import Denoiser
+from .denoiser import CoreDenoiser
 from .layers.frames import Float32Layer, Tensor, regroup
 
 SMALLEST_ERROR = 2e-3  # of the signal's RMS. Smaller errors are not worth predicting
@@ -50,7 +50,7 @@ def std_loss(error: Tensor, std: Tensor, signal_rms: Tensor) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class DenoiserWithStd(Denoiser, keras.Model):
+class DenoiserWithStd(CoreDenoiser):
     """A `Denoiser` that can also say how sure it is. `core` maps windows to [clean, standard deviation].
 
     Calling it gives the clean windows alone. `fit` trains the error bars too, whatever the loss, so that
@@ -58,13 +58,8 @@ class DenoiserWithStd(Denoiser, keras.Model):
     """
 
     def __init__(self, core: keras.Model, **kwargs: Any) -> None:
-        super().__init__(**{"dtype": "float32"} | kwargs)
-        self.core, self.built = core, True
+        super().__init__(core, **kwargs)
         self._training_pass = SimpleNamespace(std=None)  # from `call` to `compute_loss`, unseen by Keras
-
-    @property
-    def input_shape(self) -> tuple[int | None, ...]:
-        return self.core.inputs[0].shape
 
     def with_std(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """Gives the clean windows, and the standard deviation of their error in the same shape and unit."""
@@ -91,13 +86,3 @@ class DenoiserWithStd(Denoiser, keras.Model):
         clean = ops.cast(self.as_windows(y), std.dtype)
         misfit = std_loss(y_pred - clean, std, ops.sqrt(ops.mean(clean**2) + 1e-30))
         return loss + (misfit - ops.stop_gradient(misfit))  # the loss that is shown stays the user's
-
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return input_shape
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"core": keras.saving.serialize_keras_object(self.core)}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Denoiser:
-        return super().from_config(config | {"core": keras.saving.deserialize_keras_object(config["core"])})

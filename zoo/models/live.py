@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from .denoiser import Denoiser
+from .denoiser import CoreDenoiser
 from .layers.frames import Tensor
 
 
@@ -40,7 +40,7 @@ def running_mean(x: Tensor, state: Tensor, memory: int) -> tuple[Tensor, Tensor]
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
-class LiveModel(Denoiser, keras.Model):
+class LiveModel(CoreDenoiser):
     """(batch, samples, channels) to the same, without delay, by one call of `core` from zero states.
 
     `core` maps [chunk, *states] to [clean chunk, *next states]. A chunk is a whole number of `frame`s,
@@ -48,13 +48,8 @@ class LiveModel(Denoiser, keras.Model):
     """
 
     def __init__(self, core: keras.Model, frame: int, lookahead: int, **kwargs: Any) -> None:
-        super().__init__(**{"dtype": "float32"} | kwargs)
-        self.core, self.frame, self.lookahead = core, frame, lookahead
-        self.built = True
-
-    @property
-    def input_shape(self) -> tuple[int | None, ...]:
-        return self.core.inputs[0].shape
+        super().__init__(core, **kwargs)
+        self.frame, self.lookahead = frame, lookahead
 
     @property
     def state_shapes(self) -> list[tuple[int, ...]]:
@@ -73,13 +68,5 @@ class LiveModel(Denoiser, keras.Model):
         clean, _ = self.step(held, [ops.zeros((batch, *shape)) for shape in self.state_shapes])
         return clean[:, self.lookahead : self.lookahead + length]
 
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return input_shape
-
     def get_config(self) -> dict[str, Any]:
-        core = keras.saving.serialize_keras_object(self.core)
-        return super().get_config() | {"core": core, "frame": self.frame, "lookahead": self.lookahead}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Denoiser:
-        return super().from_config(config | {"core": keras.saving.deserialize_keras_object(config["core"])})
+        return super().get_config() | {"frame": self.frame, "lookahead": self.lookahead}
