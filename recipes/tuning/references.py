@@ -10,7 +10,7 @@ from denoisezoo.catalogue import PresetName
 from denoisezoo.classical.filters import zero_phase_butterworth
 from denoisezoo.datasets.pipelines.windows import at_model_rate
 from denoisezoo.errors import InputError, argument
-from denoisezoo.evaluation.segments import Segment, cleaned_channels
+from denoisezoo.evaluation.segments import Segment, centred_pairs
 
 from .interference import find_interference
 from .teacher import Teacher
@@ -79,12 +79,10 @@ def _noisy_fraction(clean: Sequence[Segment], preset: PresetName) -> float:
 
 def _reference_has_the_noise(pairs: Sequence[Segment], card: Card) -> bool:
     """Tells whether the typical reference is its partner plus something unrelated to that partner."""
-    fits = []
-    for track in (track[..., cleaned_channels(card)] for segment in pairs for track in segment.tracks(card)):
-        known = track[:, np.isfinite(track).all(axis=(0, 2))]
-        if known.size and np.ptp(known, axis=1).any(axis=1).all():
-            noisy, clean = (known - known.mean(axis=1, keepdims=True)).reshape(2, -1)
-            fits.append((noisy @ clean / (noisy @ noisy), noisy @ clean / (clean @ clean)))
+    fits = [
+        (noisy @ clean / (noisy @ noisy), noisy @ clean / (clean @ clean))
+        for noisy, clean in centred_pairs(pairs, card)
+    ]
     return bool(fits) and np.mean([abs(there - 1) < 0.05 and back < 0.9 for there, back in fits]) > 0.5
 
 

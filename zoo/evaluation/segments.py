@@ -112,15 +112,20 @@ def split(segments: Sequence[Segment], seed: int) -> tuple[list[Segment], list[S
     return train, [segment[cut:] for segment, cut in cuts], "the last fifth of each recording"
 
 
-def check_scale(pairs: Sequence[Segment], card: Card) -> None:
-    """Refuses references that are plainly the same signal in another unit."""
-    fits = []
+def centred_pairs(pairs: Sequence[Segment], card: Card) -> Iterator[NDArray[np.float64]]:
+    """Yields each track's noisy and clean samples as two rows, without means, gaps or flat tracks."""
     for track in (track[..., cleaned_channels(card)] for segment in pairs for track in segment.tracks(card)):
         known = track[:, np.isfinite(track).all(axis=(0, 2))]
         if known.size and np.ptp(known, axis=1).any(axis=1).all():
-            noisy, clean = (known - known.mean(axis=1, keepdims=True)).reshape(2, -1)
-            gain = noisy @ clean / (clean @ clean)
-            fits.append((abs(gain), abs(gain) * clean.std() / noisy.std()))
+            yield (known - known.mean(axis=1, keepdims=True)).reshape(2, -1)
+
+
+def check_scale(pairs: Sequence[Segment], card: Card) -> None:
+    """Refuses references that are plainly the same signal in another unit."""
+    fits = []
+    for noisy, clean in centred_pairs(pairs, card):
+        gain = noisy @ clean / (clean @ clean)
+        fits.append((abs(gain), abs(gain) * clean.std() / noisy.std()))
     gain, correlation = np.median(fits, axis=0) if fits else (1, 0)
     if correlation > 0.3 and not 1 / LARGEST_GAIN < gain < LARGEST_GAIN:
         raise InputError(
