@@ -21,6 +21,7 @@ class ArchiveBuilder(OfflineBuilder, skip_registration=True):  # type: ignore[ca
     ARCHIVE: ClassVar[str]  # without .zip
     RECORD_FILES: ClassVar[str]  # a pattern that matches one file of each record
     NEEDS_CHECKSUMS: ClassVar[bool] = False
+    _CAN_DOWNLOAD = True
     MANUAL_DOWNLOAD_INSTRUCTIONS = "Optional: put the official zip here to save its download."
 
     @classmethod

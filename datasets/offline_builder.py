@@ -1,16 +1,18 @@
 """What all the project's TFDS builders share."""
 
 import os
-from contextlib import nullcontext, suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.utils import tqdm_utils
 
 from denoisezoo.system.progress import has_terminal
-from denoisezoo.system.quiet import silenced
 
 
 def register() -> list[str]:
@@ -33,6 +35,17 @@ def series(dtype: type, doc: str, *shape: int) -> tfds.features.Tensor:
     return tfds.features.Tensor(shape=(None, *shape), dtype=dtype, encoding="bytes", doc=doc)
 
 
+@contextmanager
+def _progress_bars(are_wanted: bool) -> Iterator[None]:
+    """Turns TFDS's progress bars off for a block unless they are wanted, and puts its setting back."""
+    were_on = getattr(tqdm_utils, "_active", True)  # TFDS has no public way to ask
+    tfds.display_progress_bar(were_on and are_wanted)
+    try:
+        yield
+    finally:
+        tfds.display_progress_bar(were_on)
+
+
 class _LocalInfo(tfds.core.DatasetInfo):
     def initialize_from_bucket(self) -> None:
         """TFDS would ask its cloud storage here, which has none of our datasets."""
@@ -47,6 +60,7 @@ class OfflineBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
     LICENCE: ClassVar[str]
     HOMEPAGE: ClassVar[str | None] = None
     SUPERVISED_KEYS: ClassVar[tuple[str, str] | None] = None
+    _CAN_DOWNLOAD: ClassVar[bool] = False
 
     def __init__(self, *, source: str | os.PathLike[str] | None = None, **kwargs: Any) -> None:
         self._source = None if source is None else Path(source).expanduser()
@@ -72,6 +86,12 @@ class OfflineBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
             return self._source or Path(manager.manual_dir)
         return Path(self.data_dir_root, "downloads", "manual")
 
+    def _log_download_bytes(self) -> None:
+        """TFDS would print the dataset's sizes here, which it does not know."""
+
+    def _log_download_done(self) -> None:
+        """TFDS would print the folder here, which is `data_dir`."""
+
     def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
         """Prepares the dataset as TFDS does, without asking TFDS's cloud storage for a ready-made copy."""
         config = replace(download_config or tfds.download.DownloadConfig(), try_download_gcs=False)
@@ -80,7 +100,9 @@ class OfflineBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  
     def examples(self, split: str) -> list[dict[str, Any]]:
         """Returns a whole split as NumPy, prepared on first use, in an order that does not change."""
         if not self.is_prepared():
-            # A terminal keeps TFDS's progress bars, since a download can be long.
-            with nullcontext() if has_terminal() else silenced():
+            if has_terminal():
+                print(f"Preparing the dataset {self.name} in {self.data_dir}, once.", file=sys.stderr)
+            # A download can be long, so a terminal shows how far it is.
+            with _progress_bars(has_terminal() and self._CAN_DOWNLOAD and self._source is None):
                 self.download_and_prepare()
         return list(tfds.as_numpy(self.as_dataset(split, read_config=tfds.ReadConfig(try_autocache=False))))

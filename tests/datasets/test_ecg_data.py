@@ -47,6 +47,18 @@ def test_a_builder_takes_the_archive_or_folder_that_the_user_has(tmp_path, form)
     )
 
 
+@pytest.mark.parametrize("has_terminal", [False, True])
+def test_preparing_an_archive_shows_none_of_tfds_s_output(has_terminal, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr("denoisezoo.datasets.offline_builder.has_terminal", lambda: has_terminal)
+    source = zipped(database(tmp_path, QtDatabase, ["sel100", "sel803", "sel123"]))
+    QtDatabase(source=source, data_dir=tmp_path / "first").examples("test")
+    out, err = capfd.readouterr()
+    assert out == "" and err.count("Preparing the dataset") == has_terminal
+    assert "examples" not in err and "Extraction" not in err
+    QtDatabase(source=source, data_dir=tmp_path / "second").download_and_prepare()
+    assert "examples" in capfd.readouterr().err  # the user's own calls keep their bars
+
+
 def test_without_a_source_the_official_archive_is_fetched(tmp_path, monkeypatch):
     archive, asked = (
         zipped(database(tmp_path, MitBihArrhythmia, ["100", "101", "205", "105", "123", "233"])),
