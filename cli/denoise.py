@@ -31,7 +31,10 @@ def denoise(
     ],
     preset: Annotated[
         str | None,
-        typer.Option(help="A name from `denoisezoo list`, or a preset folder. By default, ecg or ecg_leads."),
+        typer.Option(
+            help="A name from `denoisezoo list`, or a preset folder. "
+            "By default, ecg or ecg_leads, and ecg_live for standard input."
+        ),
     ] = None,
     output: Annotated[
         str | None,
@@ -72,7 +75,7 @@ def denoise(
             )
         from .live import filter_standard_input
 
-        filter_standard_input(preset or "ecg", rate, unit, columns)
+        filter_standard_input(preset or "ecg_live", rate, unit, columns)
         return
     if not output or output == "-":
         raise InputError("Say where to write with -o, for example -o clean.csv, or -o cleaned/ for a folder.")

@@ -40,9 +40,10 @@ def _refuse_clashes(jobs: list[Job]) -> None:
         for option, path in job.outputs.items():
             owner, its_option = owners.setdefault(key(path), (job, option))
             if owner is not job:
+                are_apart = owner.source.parent != job.source.parent
                 raise InputError(
-                    f"{owner.source} and {job.source} both lead to {path}. "
-                    "Clean them in separate runs, or pass a folder that holds both."
+                    f"{owner.source} and {job.source} both lead to {path}. Clean them into separate folders, "
+                    + ("or pass a folder that holds both." if are_apart else "or rename one.")
                 )
             if its_option != option:
                 raise InputError(

@@ -3,9 +3,11 @@
 import io
 import sys
 from contextvars import copy_context
+from typing import Annotated
 
 import typer
 
+from denoisezoo import __version__
 from denoisezoo.errors import InputError
 from denoisezoo.system.quiet import quiet_process
 
@@ -31,6 +33,21 @@ app.command()(export.export)
 app.command()(training.finetune)
 app.command()(training.train)
 app.command()(training.evaluate)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"denoise-zoo {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

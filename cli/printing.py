@@ -25,9 +25,13 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> 
     for row in rows:
         table.add_row(*row)
     console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 160
-    console.print(table)
+    if console.is_terminal:
+        console.print(table)
+        return
+    console.width = 160
+    with console.capture() as captured:
+        console.print(table)
+    print(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE), end="")  # rich pads every row
 
 
 def _topic(measure: str) -> str:

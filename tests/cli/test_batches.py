@@ -131,3 +131,11 @@ def test_a_late_failure_gets_one_line_and_leaves_no_output(study, cli, monkeypat
     result = cli("denoise", "in/a.csv", "-o", "a.csv", "--plot", "a.png")
     assert result.code == 1 and cause in result.err and result.err.count("\n") == 1
     assert [path.name for path in study.iterdir()] == ["in"]
+
+
+def test_a_clash_within_one_folder_is_not_answered_with_that_folder(cli, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    for name in ("a.mat", "a.dcm"):
+        (folder / name).touch()
+    result = cli("denoise", folder, "-o", tmp_path / "cleaned")
+    assert result.code == 1 and "both lead to" in result.err and "rename one" in result.err

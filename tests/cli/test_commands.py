@@ -41,6 +41,19 @@ def test_list_and_info_show_every_card(cli):
         assert json.loads(cli("info", name, "--json").out)["scores"] == card.scores
 
 
+def test_info_says_what_a_preset_can_do(cli):
+    assert re.search(r"channels +2 to 16 leads\nerror bars +yes\nstreams +no\n", cli("info", "ecg_leads").out)
+    assert re.search(r"error bars +no\nstreams +yes", cli("info", "gyro_live").out)
+
+
+def test_a_table_that_goes_to_a_file_has_no_trailing_spaces(cli):
+    assert " \n" not in cli("list").out
+
+
+def test_the_command_tells_its_version(cli):
+    assert cli("--version").out == f"denoise-zoo {dz.__version__}\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

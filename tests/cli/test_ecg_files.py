@@ -83,6 +83,13 @@ def test_the_command_uses_and_prints_the_preset_that_suits_the_file(cli, names, 
     np.testing.assert_allclose(dz.read("out.csv", "ecg").signal, expected, atol=1e-3)
 
 
+def test_more_leads_than_ecg_leads_takes_are_cleaned_one_by_one(cli):
+    names = ["I", "II", "III", "aVR", "aVL", "aVF", *(f"V{n}" for n in range(1, 10)), "V3R", "V4R", "V5R"]
+    dz.write("eighteen.csv", recording(example_leads(18, 1000, 250)[0], names))
+    result = cli("denoise", "eighteen.csv", "-o", "clean.csv")
+    assert result.code == 0 and "Cleaned with ecg, column by column" in result.out
+
+
 def test_limb_leads_keep_their_relation_under_ecg(cli):
     dz.write("in.csv", recording(np.c_[LEADS[:, :2], LEADS[:, 1] - LEADS[:, 0]], ["I", "II", "III"]))
     assert "Cleaned with ecg." in cli("denoise", "in.csv", "-o", "out.csv", "--preset", "ecg").out

@@ -41,3 +41,9 @@ def test_the_chosen_fields_are_cleaned_and_the_rest_keep_their_line(cli, noisy_e
 def test_fields_that_are_not_there_or_not_clear_are_refused(cli, text, columns, message):
     result = cli(*LIVE, *(["--columns", columns] if columns else []), stdin=text)
     assert result.code == 1 and message in result.err
+
+
+def test_standard_input_needs_no_preset_for_an_ecg(cli, noisy_ecg):
+    text = "".join(f"{sample:.4f}\n" for sample in noisy_ecg[:500])
+    result = cli("denoise", "-", "--rate", 250, stdin=text)
+    assert result.code == 0 and result.out == cli(*LIVE, stdin=text).out

@@ -214,3 +214,39 @@ def test_the_further_samples_give_their_expected_values(shared_samples, cli, tmp
             assert [gap["row"] for gap in found["gaps"]] == expected.get("gaps_at_rows", []), name
             assert found["unit"] == (expected["unit"] or expected.get("args", [None])[-1]), name
             assert found["problem"] is None, name
+
+
+@pytest.mark.parametrize(
+    ("names", "preset"),
+    [
+        ("Accel_X,Accel_Y,Accel_Z,Gyro_X,Gyro_Y,Gyro_Z", "gyro"),
+        ("x (deg/s),y (deg/s),z (deg/s)", "gyro"),
+        ("lat,lon,gx,gy,gz", "gyro"),
+        ("I,Q", "chirp"),
+    ],
+)
+def test_a_file_of_another_kind_is_refused_with_the_preset_that_reads_it(names, preset, cli, tmp_path):
+    path, output = table(tmp_path, names), tmp_path / "clean.csv"
+    refusal = cli("denoise", path, "-o", output)
+    assert refusal.code == 1 and f"--preset {preset}" in refusal.err and not output.exists()
+    assert json.loads(cli("inspect", path, "--json").out)["problem"] in refusal.err
+    assert json.loads(cli("inspect", path, "--json", "--preset", preset).out)["columns"]
+
+
+def test_lead_i_stays_a_lead_among_others_or_on_request(cli, tmp_path):
+    assert json.loads(cli("inspect", table(tmp_path, "I,II,Q"), "--json").out)["problem"] is None
+    assert dz.read(table(tmp_path, "I,Q"), "ecg").columns == ["I"]
+
+
+@pytest.mark.parametrize(
+    ("signal", "options", "advice"),
+    [
+        (ECG + 1j, [], "--preset chirp"),
+        (ECG, ["--rate", 48_000], "--preset chirp"),
+        (ECG, ["--rate", 250, "--preset", "ecg_leads"], "Use the preset ecg"),
+    ],
+)
+def test_inspect_foresees_that_a_signal_needs_another_preset(signal, options, advice, cli, tmp_path):
+    np.save(path := tmp_path / "signal.npy", signal)
+    problem = json.loads(cli("inspect", path, "--json", *options).out)["problem"]
+    assert advice in problem and problem in cli("denoise", path, "-o", tmp_path / "clean.npy", *options).err

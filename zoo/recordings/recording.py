@@ -149,7 +149,7 @@ class Recording:
 
     def check(self, card: Card) -> None:
         """Raises the `InputError` that would stop `denoise` with this card, if there is one."""
-        from ..runtime.checks import check_time_axis, checked_rate
+        from ..runtime.checks import check_columns, check_time_axis, checked_rate
 
         if self.refusal:
             raise InputError(self.refusal)
@@ -163,15 +163,21 @@ class Recording:
                 f"{self.label}. Name them in order with {argument('columns')}."
             )
         if not card.traits.is_complex:
+            if self.samples.dtype.kind == "c":
+                raise InputError(
+                    f"{self.label} holds complex samples, and {card.name} takes real ones. "
+                    f"Pass {argument('preset', 'chirp')}."
+                )
             check_time_axis(next(blocks(self.samples)))
+            check_columns(len(self.columns), card)
         rate = self.required_rate()
         try:
             checked_rate(rate, card)
         except InputError as error:
-            raise InputError(
-                f"{self.label} has its rate from {self.rate_from}. {error} "
-                f"To set the rate, pass {argument('sample_rate')}."
-            ) from error
+            advice = f"To set the rate, pass {argument('sample_rate')}."
+            if card.rate_range and rate > card.rate_range[1]:
+                advice += f" For sound or radio, pass {argument('preset', 'chirp')}, which takes any rate."
+            raise InputError(f"{self.label} has its rate from {self.rate_from}. {error} {advice}") from error
         self._scales(card)
 
     def _bounds(self) -> Iterator[tuple[int, int]]:

@@ -31,19 +31,27 @@ class AmbiguousColumns(InputError):
             f"{source.path} does not say which columns hold {what}. "
             f"The candidates are {_listed(source, candidates)}. "
             f"Choose by name or number, for example {argument('columns', example)}, "
-            f"or for another kind of signal, pass its {argument('preset')}."
+            f"or for another kind of signal, pass its {argument('preset')}: ecg, gyro or chirp."
         )
 
 
 class NotNamedAsEcg(AmbiguousColumns):
-    """Raised when a file would be cleaned as ECG only because that is the default."""
+    """Raised when a file's names speak of another signal than an ECG. It says which preset may suit."""
 
     def __init__(self, source: SourceFile, candidates: Sequence[Column]) -> None:
         super().__init__(source, candidates, "the ECG")
+        gyro, chirp, columns = argument("preset", "gyro"), argument("preset", "chirp"), argument("columns")
+        if _named_as_gyro(source.columns):
+            advice = (
+                f"To clean its gyroscope, pass {gyro}. If it holds an ECG too, choose that with {columns}."
+            )
+        else:
+            advice = (
+                f"For a gyroscope, pass {gyro}, and for a chirp or I/Q samples, {chirp}. "
+                f"If it is ECG all the same, pass {argument('preset', 'ecg')}, or choose it with {columns}."
+            )
         self.args = (
-            f"Nothing in {source.path} is named as ECG: it has {_listed(source, candidates)}. For another "
-            f"kind of signal, pass its {argument('preset')}. If it is ECG all the same, pass "
-            f"{argument('preset', 'ecg')}, or choose it with {argument('columns')}.",
+            f"Nothing in {source.path} is named as ECG: it has {_listed(source, candidates)}. {advice}",
         )
 
 
@@ -92,6 +100,14 @@ def _named_as_ecg(source: SourceFile, columns: Sequence[Column]) -> list[Column]
     return [c for c in named if not _name_matches(c, names.OTHER_SENSOR, names.GYRO)] or named
 
 
+def _named_as_gyro(columns: Sequence[Column]) -> list[Column]:
+    return [
+        c
+        for c in columns
+        if c.unit in RAD_PER_S or (_name_matches(c, names.GYRO, names.SHORT_GYRO) and c.unit not in M_PER_S2)
+    ]
+
+
 def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
     named = _named_as_ecg(source, signals)
     leads = [column for column in named if names.ONLY_A_LEAD.search(names.words(column.name))]
@@ -106,11 +122,16 @@ def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Colum
     in_volts = [] if is_general else [column for column in rest if column.unit in VOLTS]
     if in_volts or len(rest) == 1 or (rest and source.is_array):
         return in_volts or rest
+    if not named and _named_as_gyro(signals):
+        raise NotNamedAsEcg(source, rest or signals)
     raise AmbiguousColumns(source, rest or signals, "the ECG")
 
 
 def check_may_be_ecg(source: SourceFile, chosen: list[Column]) -> None:
     """Refuses columns whose names speak of something else, for when nobody has said that they are ECG."""
+    by_name = {names.words(column.name): column for column in source.columns}
+    if "q" in by_name and chosen == [by_name.get("i")]:  # a radio's in-phase part, and not lead I
+        raise NotNamedAsEcg(source, [by_name["i"], by_name["q"]])
     if _named_as_ecg(source, chosen):
         return
     has_eeg = len(chosen) > MOST_LEADS or any(_name_matches(column, names.EEG) for column in source.columns)
@@ -139,11 +160,7 @@ def _triples(columns: list[Column]) -> list[list[Column]]:
 
 
 def _gyro(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
-    named = [
-        c
-        for c in signals
-        if c.unit in RAD_PER_S or (_name_matches(c, names.GYRO, names.SHORT_GYRO) and c.unit not in M_PER_S2)
-    ]
+    named = _named_as_gyro(signals)
     rest = named or _unclaimed(signals, list(RAD_PER_S))
     # A still gyroscope has few values, so three that are named as axes need not look like signals.
     triples = [t for t in _triples(rest) if named or names.axis_and_group(t[0].name)[0] is not None]
