@@ -1,14 +1,13 @@
 """Runs an exported TFLite file as its users will, and measures the ranges that int8 must cover."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
 from denoisezoo.runtime.conversion import Block
-from denoisezoo.runtime.graph import SIGNATURE, Graph, Tensors
+from denoisezoo.runtime.graph import Graph, Runner, Tensors
 from denoisezoo.system.progress import progress_bar
 
 from . import check
@@ -30,7 +29,7 @@ class LiteGraph(Graph):
         self._keeps_tensors = keeps_tensors
         super().__init__(content)
 
-    def _new_runner(self) -> Any:
+    def _new_runner(self) -> Runner:
         plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         self.interpreter = Interpreter(
             model_content=self.content,
@@ -39,8 +38,8 @@ class LiteGraph(Graph):
             experimental_preserve_all_tensors=self._keeps_tensors,
         )
         self.interpreter.allocate_tensors()
-        runner = self.interpreter.get_signature_runner(SIGNATURE)
-        self._types = {name: detail["dtype"] for name, detail in runner.get_input_details().items()}
+        runner = Runner(self.interpreter)
+        self._types = {name: detail["dtype"] for name, detail in runner.inputs.items()}
         return runner
 
     def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:

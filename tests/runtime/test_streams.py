@@ -37,6 +37,30 @@ def test_any_chunking_gives_what_denoise_gives_after_a_fixed_delay(
     np.testing.assert_allclose(result, dz.denoise(signal, preset, rate), rtol=3e-6, atol=1e-4)
 
 
+@pytest.mark.parametrize("rate", [50, 128, 200, 500, 2000])
+@pytest.mark.parametrize("preset", ["ecg_live", "gyro_live"])
+def test_a_gap_spike_or_offset_in_one_channel_does_not_reach_the_others(preset, rate):
+    signal = example_leads(4, 4 * rate, rate, seed=0)[0].astype(float)
+    signal[rate : rate + 20, 0], signal[rate // 2 :: rate, 1], signal[:, 2] = np.nan, 30, signal[:, 2] + 9
+    given, live = signal.copy(), dz.stream(preset, rate)
+    together = np.concatenate([*map(live.push, np.array_split(given, 23)), live.flush()])
+    alone = np.transpose([dz.denoise(channel, preset, rate) for channel in signal.T])
+    np.testing.assert_allclose(together, alone, atol=1e-4)
+    np.testing.assert_array_equal(given, signal)
+
+
+def test_a_long_chunk_of_many_channels_takes_little_memory_beyond_its_result():
+    signal, live = np.random.default_rng(0).normal(size=(17_000, 64)), dz.stream("ecg_live", 360)
+    tracemalloc.start()
+    clean = live.push(signal)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < clean.nbytes + 30e6
+    np.testing.assert_allclose(
+        clean[:, 9], dz.denoise(signal[:, 9], "ecg_live", 360)[: len(clean)], atol=1e-4
+    )
+
+
 @pytest.mark.parametrize(("preset", "rate"), [("ecg_live", 360), ("gyro_live", 100)])
 @pytest.mark.parametrize("cut", [0, 7, 1003])
 def test_a_stream_pickled_mid_run_goes_on_identically(preset, rate, cut, noisy_ecg):

@@ -21,6 +21,30 @@ _CACHED_GRAPHS = 4
 _announced = Event()
 
 
+class Runner:
+    """Calls one interpreter, and resizes it only when the signal's shape changes.
+
+    LiteRT's own signature runner resizes every input at every call, which takes longer than a live model.
+    """
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        signature = interpreter.get_signature_runner(SIGNATURE)
+        self.inputs, self.outputs = signature.get_input_details(), signature.get_output_details()
+        self._interpreter = interpreter
+        self._shape: tuple[int, ...] = ()
+
+    def __call__(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
+        interpreter, shape = self._interpreter, inputs[INPUT].shape
+        if shape != self._shape:
+            interpreter.resize_tensor_input(self.inputs[INPUT]["index"], shape)
+            interpreter.allocate_tensors()
+            self._shape = shape
+        for name, details in self.inputs.items():
+            interpreter.set_tensor(details["index"], inputs[name])
+        interpreter.invoke()
+        return {name: interpreter.get_tensor(details["index"]) for name, details in self.outputs.items()}
+
+
 class Graph:
     """A TFLite file's one signature. Threads may call it at once: each call borrows an interpreter."""
 
@@ -32,18 +56,18 @@ class Graph:
                 Interpreter(model_content=content, num_threads=1).allocate_tensors()
             _announced.set()
         self._idle = [self._new_runner()]
-        self.input_shapes = {name: tuple(d["shape"]) for name, d in self._idle[0].get_input_details().items()}
-        self.has_std = STD in self._idle[0].get_output_details()
+        self.input_shapes = {name: tuple(details["shape"]) for name, details in self._idle[0].inputs.items()}
+        self.has_std = STD in self._idle[0].outputs
 
-    def _new_runner(self) -> Any:
-        return Interpreter(model_content=self.content, num_threads=1).get_signature_runner(SIGNATURE)
+    def _new_runner(self) -> Runner:
+        return Runner(Interpreter(model_content=self.content, num_threads=1))
 
     def run(self, inputs: Tensors) -> dict[str, NDArray[np.float32]]:
         try:
             runner = self._idle.pop()
         except IndexError:
             runner = self._new_runner()
-        outputs = runner(**inputs)
+        outputs = runner(inputs)
         self._idle.append(runner)
         return outputs
 

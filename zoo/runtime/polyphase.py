@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 FEWEST_CROSSINGS, MOST_CROSSINGS, KAISER_BETA = 5, 10, 6.0  # of the sinc, on either side
@@ -67,17 +66,24 @@ def fitted_kernel(ratio: Fraction, before: int, after: int, band: float = 1.0) -
     return _normalised(ratio, after - 1, taps[0].T)
 
 
+def _windows(samples: NDArray[np.float32], length: int) -> NDArray[np.float32]:
+    """Gives what `sliding_window_view` does along axis 0, whose checks take longer than a short block."""
+    samples = np.ascontiguousarray(samples)
+    shape = len(samples) - length + 1, samples.shape[1], length
+    return np.ndarray(shape, samples.dtype, samples, strides=(*samples.strides, samples.strides[0]))
+
+
 class Polyphase:
     """Resamples with no shift in time, whatever the chunking. It pads the start with the first sample."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+        self._ticks, self._taps = kernel.ratio.as_integer_ratio(), kernel.taps
         self._held: NDArray[np.float32] | None = None
         self._position = kernel.ahead  # of the next output's window in `_held`, in ticks
 
     def push(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """Takes a block, (samples, channels), and returns the outputs whose inputs have all come."""
-        (up, down), taps = self._kernel.ratio.as_integer_ratio(), self._kernel.taps
+        (up, down), taps = self._ticks, self._taps
         if up == down or not len(block):
             return block
         length = taps.shape[1]
@@ -89,7 +95,7 @@ class Polyphase:
         if not len(positions):
             return block[:0]
         starts, phases = np.divmod(positions, up)
-        return np.einsum("nct,nt->nc", sliding_window_view(held, length, axis=0)[starts], taps[phases])
+        return np.einsum("nct,nt->nc", _windows(held, length)[starts], taps[phases])
 
 
 class SincRoundTrip:

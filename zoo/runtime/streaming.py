@@ -1,5 +1,6 @@
 """Cleans a signal as it arrives."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from ..errors import InputError
 from ..units import Unit, scale_to_model
 from .checks import checked_rate
 from .chunks import ChunkReader
-from .conversion import Block, tracks
+from .conversion import Block
 from .glitches import MovingOffset
 from .graph import preset_graph
 from .gyro_rates import RoundTrip
@@ -23,13 +24,23 @@ from .stateful import StatefulRun
 
 Stage = Callable[[Block], Block]
 _CROSSINGS_WITH_SPIKES = 6  # a shorter resampler makes up for the time that it takes to recognise a spike
-_PIECE = 1 << 14  # a long chunk goes through in pieces, which bounds the memory that it takes
+# A long chunk goes through in pieces, which bounds the memory that it takes.
+_MOST_SAMPLES, _MOST_VALUES = 1 << 14, 1 << 17
 
 
-class _Track:
-    """The state of the columns that the model takes together. Blocks are (samples, channels).
+def _side_by_side(stages: Sequence[Stage], block: Block) -> Block:
+    """Deals a block's columns out to the stages in equal groups, and joins what they give."""
+    if len(stages) == 1:
+        return stages[0](block)
+    width = block.shape[1] // len(stages)
+    return np.concatenate([stage(block[:, n * width : (n + 1) * width]) for n, stage in enumerate(stages)], 1)
+
+
+class _Pipeline:
+    """The state of a recording on its way through the model. Blocks are (samples, channels).
 
     Each stage takes a block and gives what it can so far. An ECG has `offsets`, one for each lead.
+    A short block costs as much with one column as with many, so a stage takes them all at once where it can.
     """
 
     def __init__(
@@ -38,11 +49,11 @@ class _Track:
         self._stages, self._level, self._offsets = stages, level, offsets
         self._last, self._missing = np.zeros((1, channels), np.float32), np.zeros((0, channels), bool)
 
-    def push(self, block: NDArray[Any]) -> NDArray[np.float64]:
-        """Takes a block, and gives the next clean samples, as many as there are."""
+    def push(self, block: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Takes a block, which it may overwrite, and gives the next clean samples, as many as there are."""
         missing = ~np.isfinite(block)
-        if self._offsets:
-            block = np.stack([one.push(lead) for one, lead in zip(self._offsets, block.T, strict=True)], 1)
+        for lead, offset in enumerate(self._offsets):
+            block[:, lead] = offset.push(block[:, lead])
         values = self._level.to_model(block)
         if missing.any():  # the far side of a gap has not come yet, so the last value is held
             latest = np.maximum.accumulate(np.where(missing, 0, 1 + np.arange(len(block))[:, None]))
@@ -52,7 +63,9 @@ class _Track:
             values = stage(values)
         missing = np.concatenate([self._missing, missing])
         self._missing = missing[len(values) :].copy()
-        return np.where(missing[: len(values)], np.nan, self._level.from_model(values))
+        clean = self._level.from_model(values)
+        clean[missing[: len(clean)]] = np.nan
+        return clean
 
 
 class Stream:
@@ -87,10 +100,10 @@ class Stream:
 
     def _restart(self) -> None:
         self._reader = ChunkReader(self.card, self._rate, self._channels)
-        self._tracks: list[_Track] = []
+        self._pipeline: _Pipeline | None = None
         self._pushed = 0
         self._waiting: list[NDArray[Any]] = []  # chunks that the model has not seen yet
-        self._ready = self._reader.empty  # clean samples that are not due yet
+        self._ready: NDArray[Any] = np.zeros(0)  # clean samples that are not due yet
 
     def push(self, chunk: ArrayLike) -> NDArray[Any]:
         """Takes the next samples, and returns the clean ones that are now due.
@@ -114,37 +127,45 @@ class Stream:
         return rest
 
     def _cleaned(self, noisy: NDArray[Any]) -> NDArray[Any]:
-        clean, done = np.empty((self._due(len(noisy)), *noisy.shape[1:]), self._reader.empty.dtype), 0
-        for start in range(0, len(noisy), _PIECE):
-            piece = noisy[start : start + _PIECE]
-            count = self._due(len(piece))
-            self._waiting.append(piece.astype(float))
-            # The model takes whole frames, so short chunks wait until their results are needed.
-            if count > len(self._ready):
-                self._run_waiting()
-            if count:
-                clean[done : done + count], self._ready = self._ready[:count], self._ready[count:]
-            self._pushed, done = self._pushed + len(piece), done + count
-        return clean
+        piece = min(_MOST_SAMPLES, _MOST_VALUES // math.prod(noisy.shape[1:]) + 1)
+        if len(noisy) <= piece:
+            return self._cleaned_piece(noisy)
+        clean, done = np.empty(noisy.shape, self._reader.empty.dtype), 0
+        for start in range(0, len(noisy), piece):
+            part = self._cleaned_piece(noisy[start : start + piece])
+            clean[done : done + len(part)], done = part, done + len(part)
+        return clean[:done]
 
-    def _due(self, samples: int) -> int:
-        return max(self._pushed + samples - self.delay, 0) - max(self._pushed - self.delay, 0)
+    def _cleaned_piece(self, noisy: NDArray[Any]) -> NDArray[Any]:
+        self._waiting.append(noisy.astype(float))
+        self._pushed += len(noisy)
+        due = min(max(self._pushed - self.delay, 0), len(noisy))
+        # The model takes whole frames, so short chunks wait until their results are needed.
+        if due > len(self._ready):
+            self._run_waiting()
+        if not due:
+            return self._reader.empty
+        clean, self._ready = self._ready[:due], self._ready[due:]
+        return clean.astype(self._reader.empty.dtype, order="C")
 
     def _run_waiting(self) -> None:
         noisy, self._waiting = np.concatenate(self._waiting), []
-        sources = tracks(noisy, self.card)
-        self._tracks = self._tracks or [self._new_track(source[: self.delay + 1]) for source in sources]
-        results = [track.push(source) for track, source in zip(self._tracks, sources, strict=True)]
-        clean = np.concatenate(results, axis=1).reshape(-1, *noisy.shape[1:])
+        block = noisy.reshape(len(noisy), -1)
+        self._pipeline = self._pipeline or self._new_pipeline(block[: self.delay + 1])
+        clean = self._pipeline.push(block).reshape(-1, *noisy.shape[1:])
         self._ready = np.concatenate([self._ready, clean]) if len(self._ready) else clean
 
-    def _new_track(self, opening: NDArray[Any]) -> _Track:
-        card, resampler = self.card, self._new_resampler()
-        stages: list[Stage] = [resampler.there, StatefulRun(self._graph, *self._timing).push, resampler.back]
-        if spikes := pacing_spikes(card, self._rate):
-            stages = [spikes.bridge, *stages, spikes.restore]
+    def _new_pipeline(self, opening: NDArray[np.float64]) -> _Pipeline:
+        card, resampler, channels = self.card, self._new_resampler(), opening.shape[1]
+        groups = card.column_groups(channels)  # the model and the search for spikes take each by itself
+        model = partial(_side_by_side, [StatefulRun(self._graph, *self._timing).push for _ in groups])
+        stages: list[Stage] = [resampler.there, model, resampler.back]
+        if spikes := [found for _ in groups if (found := pacing_spikes(card, self._rate))]:
+            bridge = partial(_side_by_side, [one.bridge for one in spikes])
+            restore = partial(_side_by_side, [one.restore for one in spikes])
+            stages = [bridge, *stages, restore]
         offsets = [MovingOffset(lead, self._rate) for lead in opening.T if card.traits.zero_baseline]
-        return _Track(stages, Level(gain=self._gain), offsets, card.channels)
+        return _Pipeline(stages, Level(gain=self._gain), offsets, channels)
 
 
 def stream(
