@@ -40,6 +40,7 @@ class LineFilter:
         self._channels = len(columns) if columns else stream.card.channels
         self._positions = self._positions_in([]) if columns else list(range(self._channels))
         self._samples, self._fields, self._separator = 0, self._channels, ","
+        self._spare_fields = 0  # empty ones that end the first sample's line. Later lines may fill them
         self._text, self._rows = "", list[list[float]]()
         self._held = deque[list[str]]()  # the cells of each line whose clean sample is not yet due
 
@@ -75,6 +76,7 @@ class LineFilter:
             return is_number[0]
         if self._positions and max(self._positions) < len(cells):
             self._fields, self._separator = len(cells), separator
+            self._spare_fields = len(line) - len(line.rstrip(separator))
             return any(is_number[position] for position in self._positions)
         if all(is_number):
             raise InputError(
@@ -85,14 +87,15 @@ class LineFilter:
         return False
 
     def _add(self, cells: list[str]) -> None:
-        while len(cells) > self._fields and not cells[-1]:
+        counts = range(self._fields, self._fields + self._spare_fields + 1)
+        while len(cells) > counts[-1] and not cells[-1]:
             cells.pop()
-        if len(cells) != self._fields and all(_number(cell.replace(",", ".")) is None for cell in cells):
+        if len(cells) not in counts and all(_number(cell.replace(",", ".")) is None for cell in cells):
             cells = ["nan"] * self._fields
         sample = f"Sample {self._samples + 1} of standard input"
-        if len(cells) != self._fields:
+        if len(cells) not in counts:
             advice = (
-                f"and the first has {self._fields}."
+                f"and the first has {counts[-1]}."
                 if self._columns
                 else f"and {self._stream.card.name} takes {self._fields} a line, with a decimal point. "
                 "Choose fields with --columns, as in --columns 2,3, or change decimal commas with `tr , .`."

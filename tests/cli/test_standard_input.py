@@ -47,3 +47,11 @@ def test_standard_input_needs_no_preset_for_an_ecg(cli, noisy_ecg):
     text = "".join(f"{sample:.4f}\n" for sample in noisy_ecg[:500])
     result = cli("denoise", "-", "--rate", 250, stdin=text)
     assert result.code == 0 and result.out == cli(*LIVE, stdin=text).out
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_fields_that_are_mostly_empty_keep_their_place(cli, noisy_ecg, separator):
+    rows = [["time", "ecg", "hr", "rr"]]
+    rows += [[str(n), f"{noisy_ecg[n]:.4f}", "72" * (n == 50), "830" * (n in (50, 90))] for n in range(200)]
+    result = cli(*LIVE, "--columns", "ecg", stdin="\n".join(map(separator.join, rows)))
+    assert [line.split(separator)[2:] for line in result.out.splitlines()] == [row[2:] for row in rows]
