@@ -61,6 +61,17 @@ def test_any_length_comes_back_whole(rate, samples, is_live):
     np.testing.assert_allclose(cleaned(np.full(samples, 3.0), rate, is_live), np.full(samples, 3), atol=1e-5)
 
 
+@given(rate=st.floats(20, 50) | st.floats(20, 1000), chunk=st.integers(1, 9), is_live=st.booleans())
+def test_the_length_of_the_blocks_changes_nothing(rate, chunk, is_live):
+    noisy = np.random.default_rng(0).normal(size=(60, 1)).astype(np.float32)
+
+    def halved(blocks):
+        trip = RoundTrip(CARD.rate_ratio(rate), 0 if is_live else None)
+        return np.concatenate([trip.back(trip.there(block) / 2) for block in blocks])
+
+    np.testing.assert_allclose(halved(np.split(noisy, range(chunk, 60, chunk))), halved([noisy]), atol=1e-4)
+
+
 @given(rate=st.floats(100, 8000) | st.floats(100, 300))
 def test_the_delay_is_at_most_40_ms_from_100_hz_up(rate):
     assert RoundTrip(CARD.rate_ratio(rate), CARD.lookahead + CARD.frame - 1).delay <= 0.04 * rate

@@ -34,10 +34,11 @@ def kernels(ratio: Fraction, is_live: bool) -> tuple[Kernel, Kernel]:
     """
     own, model = ratio.as_integer_ratio()  # the lengths of their samples, in ticks
     slower, band = max(own, model), min(float(ratio), 1)
+    # `Polyphase` keeps its place between blocks only if each output reaches back as far as the one before.
+    back = fitted_kernel(1 / ratio, max(4 * model, own), model if is_live else 4 * model)
     if not is_live:
-        return fitted_kernel(ratio, 4 * slower, 4 * slower, band), fitted_kernel(1 / ratio, *[4 * model] * 2)
-    ahead = 2 * (model if ratio < 2.1 else own)
-    return fitted_kernel(ratio, 3 * slower, ahead, band), fitted_kernel(1 / ratio, 4 * model, model)
+        return fitted_kernel(ratio, 4 * slower, 4 * slower, band), back
+    return fitted_kernel(ratio, 3 * slower, 2 * (model if ratio < 2.1 else own), band), back
 
 
 class _Queue:
