@@ -1,6 +1,6 @@
 """Times the presets, functions and interfaces beside peers, and rewrites the figures in docs/benchmarks.md.
 
-python benchmarks/speed.py [--part limits|table]
+python benchmarks/speed.py [--part limits|table|streams]
 """
 
 import argparse
@@ -10,10 +10,10 @@ import resource
 import tempfile
 import time
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 import speed_interfaces as ways
 from pages import markdown_table, rewrite
-from speed_interfaces import Array, Case, Work
+from speed_interfaces import Array, Case, Source, Work
 
 from denoisezoo.catalogue import find_preset
 from denoisezoo.runtime.graph import preset_graph
@@ -31,6 +31,7 @@ PAGE = "benchmarks.md"
 HOUR = 3600
 LIMIT_LENGTHS_S = {"10 s": 10, "10 minutes": 600}
 TABLE_LENGTHS_S = {"17 s": 17, "7 minutes": 420}  # no window or block size was chosen on these
+STREAM_S, CHUNKS_S = 17, {"1 sample": 0, "50 ms": 0.05, "1 s": 1}
 TURN_S = 0.05  # quick work is repeated for this long in each turn
 
 
@@ -83,12 +84,28 @@ def limit_rows() -> Iterator[list[str]]:
     yield _limit_row("the network of `adversarial_ecgid` against that of `ecg`, 7,500 samples", turns)
 
 
+def _time_and_ratio(works: tuple[Work, Work], noisy: Array) -> list[str]:
+    own_s, peer_s = in_turns(works, noisy, 2).min(axis=0)
+    return [_milliseconds(own_s), f"{float(f'{own_s / peer_s:.2g}'):,g}"]
+
+
 def table_row(case: Case) -> list[str]:
-    cells = [case.label, f"{case.source.label}, {case.source.rate} Hz", case.peer_label]
+    cells = [case.label, str(case.source), case.peer_label]
     for seconds in TABLE_LENGTHS_S.values():
-        own_s, peer_s = in_turns((case.work, case.peer), case.source.samples(seconds), 2).min(axis=0)
-        cells += [_milliseconds(own_s), f"{float(f'{own_s / peer_s:.2g}'):,g}"]
+        cells += _time_and_ratio((case.work, case.peer), case.source.samples(seconds))
     return cells
+
+
+def stream_row(preset: str, source: Source) -> list[str]:
+    cells, noisy = [f"`{preset}`", str(source)], source.samples(STREAM_S)
+    for seconds in CHUNKS_S.values():
+        chunk = max(round(seconds * source.rate), 1)
+        cells += _time_and_ratio(ways.in_chunks(preset, source.rate, chunk), noisy)
+    return cells
+
+
+def _headings(sizes: Iterable[str]) -> list[str]:
+    return [heading for size in sizes for heading in (f"{size}, ms", "× peer")]
 
 
 def measured_on() -> str:
@@ -105,9 +122,15 @@ def write_limits() -> None:
 
 def write_table(folder: Path) -> None:
     cases = chain(ways.preset_cases(), ways.interface_cases(folder), ways.function_cases())
-    figures = [heading for length in TABLE_LENGTHS_S for heading in (f"{length}, ms", "× peer")]
-    table = markdown_table(["", "input", "peer", *figures], map(table_row, cases), text_columns=3)
+    header = ["", "input", "peer", *_headings(TABLE_LENGTHS_S)]
+    table = markdown_table(header, map(table_row, cases), text_columns=3)
     rewrite(PAGE, "speed", f"{table}\n\n{measured_on()}")
+
+
+def write_streams() -> None:
+    rows = starmap(stream_row, ways.stream_sources())
+    table = markdown_table(["", "input", *_headings(CHUNKS_S)], rows, text_columns=2)
+    rewrite(PAGE, "streams", f"{table}\n\n{measured_on()}")
 
 
 def in_fresh_process(function: Callable[..., None], *arguments: Any) -> None:
@@ -117,16 +140,18 @@ def in_fresh_process(function: Callable[..., None], *arguments: Any) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=["limits", "table"], help="only this part")
+    parser.add_argument("--part", choices=["limits", "table", "streams"], help="only this part")
     part = parser.parse_args().part
     # Idle threads spin, which would count as CPU time. Only a fresh process heeds these.
     os.environ.update(OPENBLAS_NUM_THREADS="1", TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1")
-    if part != "table":
+    if part in (None, "limits"):
         in_fresh_process(write_limits)
-    if part != "limits":
+    if part in (None, "table"):
         with tempfile.TemporaryDirectory() as folder:
             in_fresh_process(ways.export_files, Path(folder))
             in_fresh_process(write_table, Path(folder))
+    if part in (None, "streams"):
+        in_fresh_process(write_streams)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ Array = NDArray[Any]
 Work = Callable[[Array], object]
 
 RATES = {"ecg": 360, "gyro": 200, "chirp": 128}
-LEADS_RATE, CHUNK_S, SEED = 500, 0.05, 200_000
+LEADS_RATE, FAST_GYRO_RATE, SEED = 500, 1000, 200_000
 PULSE_SAMPLES, SAMPLES_BETWEEN_PULSES = 1500, 10_000
 DENOISE = "from denoisezoo.cli.main import main; main()"
 FILTER_A_FILE = (
@@ -38,6 +38,9 @@ class Source(NamedTuple):
     label: str
     rate: int
     samples: Callable[[float], Array]
+
+    def __str__(self) -> str:
+        return f"{self.label}, {self.rate:,} Hz"
 
 
 class Case(NamedTuple):
@@ -57,8 +60,8 @@ def _repeated(label: str, rate: int, part: Array) -> Source:
     return Source(label, rate, lambda seconds: np.resize(part, (round(seconds * rate), *part.shape[1:])))
 
 
-def example(kind: str) -> Source:
-    rate, label = RATES[kind], {"ecg": "1 lead", "gyro": "3 axes", "chirp": "I and Q"}[kind]
+def example(kind: str, rate: int | None = None) -> Source:
+    rate, label = rate or RATES[kind], {"ecg": "1 lead", "gyro": "3 axes", "chirp": "I and Q"}[kind]
     return _repeated(label, rate, example_signal(kind, 60 * rate, rate, SEED)[0])
 
 
@@ -136,14 +139,19 @@ def function_cases() -> Iterator[Case]:
     yield Case("`find_chirps`", PULSES, find, "`stft`", partial(stft, return_onesided=False))
 
 
-def _stream_case(preset: str) -> Case:
+def stream_sources() -> Iterator[tuple[str, Source]]:
+    yield from (("ecg_live", source) for source in (example("ecg"), twelve_leads()))
+    yield from (("gyro_live", source) for source in (example("gyro"), example("gyro", FAST_GYRO_RATE)))
+
+
+def in_chunks(preset: str, rate: int, chunk: int) -> tuple[Work, Work]:
+    """Gives a stream and a causal filter, which both take `chunk` samples a call."""
     from scipy.signal import sosfilt
 
-    source = example(find_preset(preset).card.kind)
-    chunk, sections = round(CHUNK_S * source.rate), _band_pass(source.rate)
+    sections = _band_pass(rate)
 
     def stream(noisy: Array) -> None:
-        live = dz.stream(preset, source.rate)
+        live = dz.stream(preset, rate)
         for start in range(0, len(noisy), chunk):
             live.push(noisy[start : start + chunk])
         live.flush()
@@ -153,7 +161,7 @@ def _stream_case(preset: str) -> Case:
         for start in range(0, len(noisy), chunk):
             _, state = sosfilt(sections, noisy[start : start + chunk], axis=0, zi=state)
 
-    return Case(f"`{preset}`, stream", source, stream, "`sosfilt`", causal_filter)
+    return stream, causal_filter
 
 
 def _command_case(source: Source, folder: Path) -> Case:
@@ -199,4 +207,3 @@ def interface_cases(folder: Path) -> Iterator[Case]:
     yield _command_case(lead, folder)
     yield _exported_case("TFLite", lead, Graph((folder / "ecg.tflite").read_bytes()))
     yield _exported_case("ONNX", lead, lambda window: session.run([OUTPUT], {INPUT: window[None]})[0][0])
-    yield from map(_stream_case, ("ecg_live", "gyro_live"))

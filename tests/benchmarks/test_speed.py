@@ -1,4 +1,4 @@
-"""The speed benchmark's table."""
+"""The speed benchmark's tables."""
 
 import speed
 import speed_interfaces
@@ -13,3 +13,11 @@ def test_every_preset_gets_a_measured_row(monkeypatch):
     for name in dz.presets():
         milliseconds, ratio = (float(cell.replace(",", "")) for cell in rows[f"`{name}`"])
         assert milliseconds > 0 and ratio > 0
+
+
+def test_every_live_preset_is_timed_as_a_stream(monkeypatch):
+    monkeypatch.setattr(speed, "STREAM_S", 1)
+    monkeypatch.setattr(speed, "TURN_S", 0)
+    rows = [speed.stream_row(*case) for case in speed_interfaces.stream_sources()]
+    assert {row[0] for row in rows} == {f"`{name}`" for name, card in dz.presets().items() if card.is_live}
+    assert all(float(cell.replace(",", "")) > 0 for row in rows for cell in row[2:])
