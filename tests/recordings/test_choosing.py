@@ -197,10 +197,8 @@ def test_the_electrodes_of_a_cap_are_not_taken_for_limb_leads(tmp_path):
         dz.read(table(tmp_path, "A1 (uV),D1 (uV),D2 (uV),EXG1 (uV)"), "ecg")
 
 
-def test_the_further_samples_give_their_expected_values(shared_samples, cli, tmp_path):
-    folder = shared_samples.with_name("more_samples")
-    if not folder.is_dir():
-        pytest.skip("needs ../shared/more_samples")
+def test_the_further_samples_give_their_expected_values(shared_more_samples, cli, tmp_path):
+    folder = shared_more_samples
     for name, expected in json.loads((folder / "expected.json").read_bytes()).items():
         if "refused" in expected:
             assert json.loads(cli("inspect", folder / name, "--json").out)["problem"], name
