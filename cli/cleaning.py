@@ -43,6 +43,9 @@ class Report(NamedTuple):
 def _plot(path: Path, noisy: Recording, clean: Recording, preset: str, doubt: Doubt | None) -> None:
     from denoisezoo.plotting import plot_before_after
 
+    kind = card_for(preset).kind
+    if kind == "ecg":  # a chart has one scale
+        noisy, clean = noisy.in_one_unit(), clean.in_one_unit()
     plot_before_after(
         path,
         noisy.samples,
@@ -52,7 +55,7 @@ def _plot(path: Path, noisy: Recording, clean: Recording, preset: str, doubt: Do
         noisy.unit_names[0] if noisy.unit else None,
         f"Cleaned with {Path(preset).name}",  # not the file's name, which is often a person's
         [gap.row for gap in noisy.gaps],
-        kind=card_for(preset).kind,
+        kind=kind,
         doubt=doubt,
     )
 

@@ -27,7 +27,7 @@ ColumnsOption = Annotated[
 
 def denoise(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings or folders; - for standard input.")
+        list[Path], typer.Argument(metavar="FILE", help="Recordings or folders; - for standard input.")
     ],
     preset: Annotated[
         str | None,

@@ -3,9 +3,11 @@
 import io
 import sys
 from contextvars import copy_context
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from denoisezoo import __version__
 from denoisezoo.errors import InputError
@@ -16,23 +18,44 @@ from .failures import cause_of, is_out_of_memory
 from .flags import use_flags
 from .stopping import stopping_by_exception
 
+
+def _bare_flags(parameters: list[Any]) -> list[Any]:
+    """Makes the help show each flag alone. Typer would add <bool>, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> Any:
+        return _bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> Any:
+        return _bare_flags(super().get_params(ctx))
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Pretrained denoisers for ECG, gyroscope and chirp signals.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(demo.demo)
-app.command("list")(catalogue.list_presets)
-app.command()(catalogue.info)
-app.command()(inspection.inspect)
-app.command()(denoise.denoise)
-app.command()(estimate.estimate_chirp)
-app.command()(find_chirps.find_chirps)
-app.command()(export.export)
-app.command()(training.finetune)
-app.command()(training.train)
-app.command()(training.evaluate)
+command = partial(app.command, cls=_Command)
+command()(demo.demo)
+command("list")(catalogue.list_presets)
+command()(catalogue.info)
+command()(inspection.inspect)
+command()(denoise.denoise)
+command()(estimate.estimate_chirp)
+command()(find_chirps.find_chirps)
+command()(export.export)
+command()(training.finetune)
+command()(training.train)
+command()(training.evaluate)
 
 
 def _print_version(is_wanted: bool) -> None:

@@ -37,9 +37,7 @@ def _columns(text: str, panel: str, metavar: str = "A,B") -> Any:
 
 FilesArgument = Annotated[
     list[Path] | None,
-    typer.Argument(
-        metavar="[FILE]...", help="Files or folders whose recordings hold noisy and clean columns."
-    ),
+    typer.Argument(metavar="FILE", help="Files or folders whose recordings hold noisy and clean columns."),
 ]
 NoisyOption = Annotated[list[Path] | None, _paths("A noisy recording, or a folder of them.", _PAIRS)]
 CleanOption = Annotated[list[Path] | None, _paths("A clean recording, or a folder of them.", _PAIRS)]

@@ -13,7 +13,7 @@ _DEGREE = math.pi / 180
 RAD_PER_S = {"rad/s": 1.0, "mrad/s": 1e-3, "deg/s": _DEGREE, "mdeg/s": _DEGREE / 1000, "rpm": math.pi / 30}
 M_PER_S2 = {"m/s²": 1.0, "g": 9.80665, "mg": 9.80665e-3}
 SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86_400.0}
-VOLTS = ("V", "mV", "µV", "nV")
+VOLTS = {"V": 1.0, "mV": 1e-3, "µV": 1e-6, "nV": 1e-9}
 
 _PER_SECOND, _SECOND = r"(?:(?:/|per|p)?s(?:ec(?:ond)?)?|[*.·]?s\^?-1)", r"s(?:ec(?:ond)?s?)?"
 # In lower case, without spaces or underscores, and with "u" for "µ". A sign that was not saved as UTF-8

@@ -91,3 +91,9 @@ def test_the_wheel_holds_everything_and_runs_outside_the_checkout(tmp_path):
     code = "import denoisezoo as dz; print(dz.__file__, *dz.presets(), len(dz.denoise([1, 2], 'ecg', 250)))"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path / "site", capture_output=True, text=True)
     assert done.stdout.split() == [str(tmp_path / "site/denoisezoo/__init__.py"), *dz.presets(), "2"]
+
+
+@pytest.mark.parametrize("command", [[], ["denoise"], ["export"]])
+def test_the_help_shows_no_value_after_a_flag(cli, command):
+    text = cli(*command, "--help").out
+    assert "--help" in text and "<bool>" not in text

@@ -65,3 +65,11 @@ def test_error_bars_add_up_however_they_are_cut(samples, rate, cuts):
 def test_unmatched_input_is_refused(std, rate, message):
     with pytest.raises(dz.InputError, match=message):
         dz.find_doubt(WAVE, WAVE, std, rate)
+
+
+def test_a_lead_that_is_off_does_not_hide_where_the_others_are_doubtful():
+    leads, std = np.c_[WAVE, 0 * WAVE, WAVE], np.zeros((6000, 3))
+    std[1000:1200, 0] = 1
+    assert str(dz.find_doubt(leads, leads, std, 100)).endswith(
+        "in 0:10-0:12 (1), and in all or nearly all of 2."
+    )

@@ -178,3 +178,14 @@ def test_standard_input_is_filtered_before_it_ends():
         assert float(process.stdout.readline()) == pytest.approx(0)
         process.stdin.close()
         assert len(process.stdout.readlines()) == 199
+
+
+def test_each_lead_of_a_stream_keeps_its_own_pacing_spikes():
+    lead = dz.datasets.simulate_ecg(4, 500, seed=1).signal
+    leads = np.c_[lead, -lead, lead]
+    leads[300::410, 0] += 3
+    leads[303::820, 2] += 2
+    live = dz.stream("ecg_live", 500)
+    together = np.concatenate([*map(live.push, np.split(leads, 50)), live.flush()])
+    np.testing.assert_allclose(together, dz.denoise(leads, "ecg_live", 500), atol=1e-4)
+    assert together[300, 0] - together[295, 0] > 2.5

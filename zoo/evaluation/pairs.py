@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..card import Card, Scores
 from ..catalogue import PresetName, find_preset
@@ -46,18 +47,21 @@ class Scorer:
         self.card, self._cleaned = card, cleaned_channels(card)
         self._cases: list[Case] = []
         self._known, powers, lengths = [], list[float](), list[int]()
-        for segment in pairs:
-            for track in segment.tracks(card):
-                known = np.isfinite(track).all(axis=(0, 2))
-                if known.sum() >= SHORTEST_STRETCH:
-                    if card.traits.zero_baseline:
-                        # From the median, so that a flat reference comes to exactly zero.
-                        track -= np.median(track[1, known], axis=0)
-                        track -= track[1, known].mean(axis=0)
-                    self._cases.append((track[0], track[1], segment.rate))
-                    self._known.append(known)
-                    powers.extend(self._energies(track[1, known]))
-                    lengths += [known.sum()] * (len(powers) - len(lengths))
+        for track, rate in ((track, segment.rate) for segment in pairs for track in segment.tracks(card)):
+            known = np.isfinite(track).all(axis=0)  # (samples, channels)
+            if not card.lead_range:  # a gap in one lead hides no other, but axes count together
+                known &= known.all(axis=1, keepdims=True)
+            known &= known.sum(axis=0) >= SHORTEST_STRETCH
+            if not known.any():
+                continue
+            for lead in np.flatnonzero(known.any(axis=0)) if card.traits.zero_baseline else ():
+                # From the median, so that a flat reference comes to exactly zero.
+                track[..., lead] -= np.median(track[1, known[:, lead], lead])
+                track[..., lead] -= track[1, known[:, lead], lead].mean()
+            self._cases.append((track[0], track[1], rate))
+            self._known.append(known)
+            powers.extend(energies := self._energies(track[1], known))
+            lengths.extend(known.sum(axis=0)[: len(energies)])
         self._powers, self._lengths = np.array(powers), np.array(lengths)
         if not self._cases:
             raise InputError(
@@ -66,15 +70,15 @@ class Scorer:
         if not self._powers.any():
             raise InputError("The clean signal is flat, so there is no SNR to measure. Check its columns.")
 
-    def _energies(self, track: Signal) -> Signal:
-        """Sums the squares of a track, or of each of its simultaneous leads."""
-        squares = np.square(track[:, self._cleaned]).sum(axis=0)
+    def _energies(self, track: Signal, known: NDArray[np.bool_]) -> Signal:
+        """Sums the squares of a track's known samples, or of each of its simultaneous leads'."""
+        squares = np.square(np.where(known, track, 0)[:, self._cleaned]).sum(axis=0)
         return squares if self.card.lead_range else squares.sum(keepdims=True)
 
     def _row(self, estimates: Iterator[Signal]) -> dict[str, float]:
         errors = np.concatenate(
             [
-                self._energies((estimate - clean)[known])
+                self._energies(estimate - clean, known)
                 for estimate, (_, clean, _), known in zip(estimates, self._cases, self._known, strict=True)
             ]
         )
@@ -94,7 +98,7 @@ class Scorer:
         ratios = []
         for (noisy, clean, rate), known in zip(self._cases, self._known, strict=True):
             estimate, std = method(noisy, rate)
-            ratios.append((np.abs(estimate - clean) / std)[known][:, clean[known].any(axis=0)].ravel())
+            ratios.append((np.abs(estimate - clean) / std)[known & clean.any(axis=0, where=known)])
         return np.concatenate(ratios)
 
     def baselines(self) -> Scores:

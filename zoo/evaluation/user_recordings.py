@@ -15,6 +15,7 @@ from ..card import GYRO_AXES, Card
 from ..errors import InputError, argument
 from ..recordings import formats
 from ..recordings.folders import recordings_in
+from ..recordings.names import standard_lead
 from ..recordings.reading import load_source, recording_from
 from ..recordings.recording import Recording
 from ..recordings.signal_columns import MOST_LISTED, Wanted
@@ -102,14 +103,20 @@ def _check_alike(noisy: Recording, clean: Recording) -> None:
             )
 
 
-def _volts(recording: Recording) -> Any:
-    """The size of each column's unit, or NaN where it is no known voltage."""
-    return np.array([1e-3 ** VOLTS.index(unit) if unit in VOLTS else np.nan for unit in recording.units])
+def _converted(recording: Recording, units: Sequence[Unit]) -> Recording:
+    """Converts each column that is a voltage to its place's unit in `units`, if that is a voltage too."""
+    factors, result = np.ones(len(units)), list(recording.units)
+    for at, (old, new) in enumerate(zip(recording.units, units, strict=True)):
+        if old in VOLTS and new in VOLTS:
+            factors[at], result[at] = VOLTS[str(old)] / VOLTS[str(new)], new
+    return replace(recording, signal=recording.signal * factors, units=result)
 
 
 def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
     """Puts the reference into the noisy recording's order of columns and unit of voltage."""
-    ours, theirs = ([_UNIT.sub("", name).casefold() for name in r.columns] for r in (noisy, clean))
+    ours, theirs = (
+        [standard_lead(name) or _UNIT.sub("", name).casefold() for name in r.columns] for r in (noisy, clean)
+    )
     if sorted(theirs) == sorted(set(ours)):
         order = [theirs.index(name) for name in ours]
         clean = replace(clean, signal=clean.signal[:, order], units=[clean.units[i] for i in order])
@@ -121,7 +128,7 @@ def _lined_up(noisy: Recording, clean: Recording, card: Card) -> Recording:
             f"{noisy.label} has {noisy.signal.shape[1]} noisy columns for {clean.signal.shape[1]} clean. "
             f"Choose as many of each, with {argument('noisy_columns')} and {argument('clean_columns')}."
         )
-    return replace(clean, signal=clean.signal * np.nan_to_num(_volts(clean) / _volts(noisy), nan=1))
+    return _converted(clean, noisy.units)
 
 
 @dataclass(frozen=True)
@@ -171,8 +178,7 @@ class Reader:
         for number, item in enumerate({_identity(item): item for item in found}.values()):
             recording = self._recording(item, columns, self.card)
             self._check(recording, self.card)
-            in_millivolts = recording.signal * np.nan_to_num(1e3 * _volts(recording), nan=1)
-            segments += self._segments(number, replace(recording, signal=in_millivolts))
+            segments += self._segments(number, _converted(recording, ["mV"] * len(recording.units)))
         return segments
 
     def noise(self, data: Data, columns: Wanted | None = None) -> list[Segment]:

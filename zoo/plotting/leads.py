@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..recordings.doubt import Doubt
-from ..recordings.leads import standard_lead
+from ..recordings.names import standard_lead
 from ..recordings.samples import Table
+from ..units import VOLTS
 from . import parts
 
 CHART = (("I", "II", "III"), ("aVR", "aVL", "aVF"), ("V1", "V2", "V3"), ("V4", "V5", "V6"))
 MOST_LEADS = 16
 MOST_STACKED = 6  # so many leads get a whole row each
 LONGEST_LABEL = 24  # characters
-MILLIVOLT = {"V": 1e-3, "mV": 1.0, "µV": 1e3, "nV": 1e6}
 PAPER_COLOUR, SQUARE_S = "#fbdcdc", 0.2
 
 
@@ -119,7 +119,7 @@ class _Leads:
 
     def _draw_paper(self, axes: Axes, row_height: float) -> None:
         """Rules squares of 0.2 s by 0.5 mV, or of a round height where that would not suit."""
-        height = 0.5 * MILLIVOLT.get(self.unit or "", 0)
+        height = 0.5 * VOLTS["mV"] / VOLTS.get(self.unit or "", math.inf)
         if not 1 <= row_height / (height or math.inf) <= 15:
             height = 10 ** round(math.log10(row_height / 4))
         (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
@@ -169,7 +169,10 @@ def leads_figure(
 ) -> Figure:
     """Draws ten seconds of all the leads at one scale, below the whole recording if that is longer."""
     names = names or [str(number) for number in range(1, before.shape[1] + 1)]
-    labels = [name if len(name) <= LONGEST_LABEL else f"…{name[1 - LONGEST_LABEL :]}" for name in names]
+    labels = [
+        name if len(name) <= LONGEST_LABEL else standard_lead(name) or f"…{name[1 - LONGEST_LABEL :]}"
+        for name in names
+    ]
     leads = _Leads({"before": before, "after": after}, sample_rate, labels, unit, breaks, doubt)
     length = max(round(parts.DETAIL_S * sample_rate), 1)
     is_long = len(before) > 1.2 * length

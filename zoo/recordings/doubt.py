@@ -1,8 +1,8 @@
 """Turns error bars into doubtful stretches: the seconds of a cleaned signal that should not be trusted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ LARGEST_ERROR = 1 / 4
 MOST_MISSING = 0.1  # of a second's samples, which is enough to hide a QRS complex
 SIZE_SPAN_S = 3  # a column's size is measured over this long, so that each span holds a beat
 MOST_STRETCHES_SHOWN = 5
+NEARLY_ALL = 0.9  # of a lead's seconds
 
 
 class Stretch(NamedTuple):
@@ -71,13 +72,21 @@ class Doubt:
         return f"{span} ({names})" if len(self.columns) > 1 else span
 
     def __str__(self) -> str:
-        if not (stretches := self.stretches()):
+        if not self.is_doubtful.any():
             return "Doubtful: none of it."
+        # A lead that is off throughout would join all the others' stretches into one.
+        fractions = self.is_doubtful.mean(axis=0)
+        is_off = (fractions >= NEARLY_ALL) & (fractions.min() < NEARLY_ALL)
+        stretches = replace(self, is_doubtful=self.is_doubtful & ~is_off).stretches()
         longest = sorted(stretches, key=lambda s: s.start_s - s.stop_s)[:MOST_STRETCHES_SHOWN]
+        places = [f"in {', '.join(map(self._described, sorted(longest)))}"] if longest else []
+        if rest := len(stretches) - len(longest):
+            places.append(f"in {rest:,} more that are no longer")
+        if is_off.any():
+            places.append(f"in all or nearly all of {', '.join(compress(self.columns, is_off))}")
         amount = f"{self.fraction:.1%}" if self.fraction >= 0.001 else "under 0.1%"
         of_what = f"over the {len(self.columns)} leads" if len(self.columns) > 1 else "of it"
-        more = f", and in {rest:,} more that are no longer" if (rest := len(stretches) - len(longest)) else ""
-        return f"Doubtful: {amount} {of_what}, in {', '.join(map(self._described, sorted(longest)))}{more}."
+        return f"Doubtful: {amount} {of_what}, {', and '.join(places)}."
 
 
 def _seconds(recording: Recording) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..catalogue import presets
-from ..errors import InputError
+from ..units import VOLTS
 from . import names
 from .recording import Recording
 
@@ -15,19 +15,10 @@ ONE_LEAD, SEVERAL_LEADS = "ecg", "ecg_leads"
 _PROCESSING = re.compile(
     r"\b(?:raw|(?:un)?filt\w*|clean\w*|denoised|(?:pre ?)?processed|smooth\w*|orig\w*|noisy)\b"
 )
-_STANDARD = re.compile(
-    r"(?:e[ck]g|lead|ableitung|derivation|signal)*(?:ml|d)?(i{1,3}|av[rlf]|v[1-6])(?:e[ck]g|lead)*"
-)
-COMPARED_S, QRS_BAND_HZ = 60, (6, 24)
+COMPARED_S, SHORTEST_COMPARED_S, QRS_BAND_HZ = 60, 4, (6, 24)
 LEAST_BEAT_CORRELATION = 0.4  # of two leads' QRS envelopes. Chance gives about 0.15 over ten seconds
 # Two clean leads are coherent too, but the gain from one to the other varies with frequency.
 LEAST_COPY_COHERENCE, MOST_COPY_RIPPLE_DB = 0.96, 0.4
-
-
-def standard_lead(name: str) -> str | None:
-    """Returns which of the twelve standard leads a column's name means: "aVR" for "ECG AVR (mV)"."""
-    found = _STANDARD.fullmatch(names.words(name).replace(" ", ""))
-    return found[1].upper().replace("A", "a") if found else None
 
 
 def _middle(recording: Recording) -> NDArray[np.float64]:
@@ -71,27 +62,26 @@ def why_not_leads(recording: Recording) -> str | None:
     for one, other in combinations(map(names.words, recording.columns), 2):
         if one != other and _PROCESSING.sub("", one).split() == _PROCESSING.sub("", other).split():
             return copies
-    if len(set(recording.units)) > 1:
-        return "the columns differ in unit"
-    leads = [lead for lead in map(standard_lead, recording.columns) if lead]
+    if len(set(recording.units)) > 1 and not set(recording.units) <= set(VOLTS):
+        return "the columns differ in unit, and not all are voltages"
+    leads = [lead for lead in map(names.standard_lead, recording.columns) if lead]
     if len(set(leads)) == len(leads) > len(recording.columns) / 2:
         return None
     steps, rate = _middle(recording), recording.required_rate()
+    if len(steps) < SHORTEST_COMPARED_S * rate:
+        return "the columns are not named as standard leads, and are too short to compare their beats"
     with np.errstate(all="ignore"):
-        if len(steps) < 4 * rate or steps.shape[1] < 2 or not _beat_together(steps, rate):
+        if steps.shape[1] < 2 or not _beat_together(steps, rate):
             return "the columns do not show the same beats"
         return copies if steps.shape[1] == 2 and _are_copies(steps, rate) else None
 
 
 def default_ecg_preset(recording: Recording) -> tuple[str, str]:
     """Returns the preset for an ECG whose user named none, and any reason for it, to follow its name."""
-    count, card = len(recording.columns), presets().get(SEVERAL_LEADS)
-    if count == 1 or not card or not card.lead_range:
+    count, card = len(recording.columns), presets()[SEVERAL_LEADS]
+    if count == 1 or not card.lead_range:
         return ONE_LEAD, ""
-    try:
-        recording.check(card)
-    except InputError:
-        reason: str | None = f"{SEVERAL_LEADS} does not take {count} columns at this rate"
-    else:
-        reason = why_not_leads(recording)
+    recording.check(presets()[ONE_LEAD])  # comparing the columns needs real samples at an ECG's rate
+    most = card.lead_range[1]
+    reason = f"{SEVERAL_LEADS} takes at most {most} leads" if count > most else why_not_leads(recording)
     return (ONE_LEAD, f", column by column, as {reason}") if reason else (SEVERAL_LEADS, "")

@@ -5,8 +5,10 @@ import unicodedata
 
 from ..units import known_unit
 
+# DICOM has "Lead I (Einthoven)" and "aVR, augmented voltage, right".
 LEAD = (
-    r"(?:ml ?)?i{1,3}|d ?i{1,3}|a ?v ?[rlf]|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?"
+    r"(?:ml ?)?i{1,3}(?: einthoven)?|d ?i{1,3}|a ?v ?[rlf](?: augmented voltage \w+)?"
+    r"|(?:mod )?(?:v|mv|mcl|cm|cc|cs|ml|d) \d{1,2}(?: r| v \d)?"
     r"|v ?[xyz]?|mcl|(?:ll|la|ra) (?:ll|la|ra|rl)|[ae] [si]"
 )
 
@@ -18,6 +20,10 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 ECG = re.compile(rf"e[ck]g|electrocardio|экг|心电|心電|\b(?:lead|ableitung|derivation)\b|^(?:{LEAD})$")
 # A name that is nothing but a lead's. Such a column is no flag, even if it is flat.
 ONLY_A_LEAD = re.compile(rf"^(?:(?:e[ck]g|lead|ecg lead)(?: \d+| (?:{LEAD}))?|{LEAD})$")
+_STANDARD_LEAD = re.compile(
+    r"(?:mdc|derived|e[ck]g|lead|ableitung|derivation|signal)*(?:ml|d)?(i{1,3}|av[rlf]|[vc][1-6]|[dl][1-3])"
+    r"(?:e[ck]g|lead|einthoven|augmentedvoltage\w+)*"
+)
 # D1 to D3 are the limb leads in French, but not on a cap whose electrodes run from A1 to H32.
 D_NUMBER, CAP_GRID = re.compile(r"^d \d+$"), re.compile(r"^(?:[a-ce-h] \d+|d \d\d)$")
 EEG = _any_word(r"eeg|^(?:fp|af|fc|ft|tp|cp|po|[cftpo]) ?(?:\d\d?|z)")  # or a 10-20 electrode
@@ -74,8 +80,18 @@ def plain(text: str) -> str:
 def words(name: str) -> str:
     """Reduces a name to lower-case words without its unit: "GyroX_2 (rad/s)" becomes "gyro x 2"."""
     name = _BRACKETS.sub(lambda inside: " " if known_unit(inside[1]) else inside[0], name)
+    name = re.sub(r"(?<=\w)(?:[ _/,]+[mµun][vV]|[_/]V)$", "", name)
+    name = re.sub(r"(?<![a-zA-Z])[mµun]V(?![a-zA-Z])", lambda unit: unit[0].lower(), name)  # one word
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)", " ", name)
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
+
+
+def standard_lead(name: str) -> str | None:
+    """Returns which of the twelve standard leads an ECG column's name means: "aVR" for "ECG AVR (mV)"."""
+    if not (found := _STANDARD_LEAD.fullmatch(words(name).replace(" ", ""))):
+        return None
+    lead = found[1].upper().replace("A", "a").replace("C", "V")
+    return "I" * int(lead[1]) if lead[0] in "DL" else lead
 
 
 def is_familiar(name: str) -> bool:

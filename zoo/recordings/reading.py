@@ -20,7 +20,7 @@ from . import formats, names
 from .recording import GYRO_AXES, Recording
 from .samples import Table, blocks, side_by_side
 from .sampling import Timing, timing_of
-from .signal_columns import AmbiguousColumns, Wanted, check_may_be_ecg, choose_columns, choose_rows
+from .signal_columns import Wanted, check_alike, check_may_be_ecg, choose_columns, choose_rows
 from .source import Column, Gap, SourceFile
 from .time_column import find_clock
 
@@ -90,8 +90,7 @@ def recording_from(
     if is_assumed:
         check_may_be_ecg(source, chosen)
     clock, stamps = find_clock(source, chosen) or (None, None)
-    if len({(column.rate, len(column.samples)) for column in chosen}) > 1:
-        raise AmbiguousColumns(source, chosen, "the signal, and they differ in rate or length")
+    check_alike(source, chosen)
     if not len(chosen[0].samples):
         raise InputError(f"{source.path} holds no samples.")
     signal = side_by_side([column.samples for column in chosen])

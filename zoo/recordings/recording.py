@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..card import GYRO_AXES, Card
 from ..catalogue import PresetName, find_preset
 from ..errors import InputError, argument
-from ..units import M_PER_S2, Unit, scale_to_model
+from ..units import M_PER_S2, VOLTS, Unit, scale_to_model
 from .pieces import pieces
 from .samples import Table, are_equal, blocks, empty_like
 from .source import Gap, Replaced, SourceFile
@@ -124,8 +124,23 @@ class Recording:
             )
         return self.sample_rate
 
+    def _to_first_voltage(self) -> NDArray[np.float64]:
+        """Returns each column's factor to the first one's unit if all are voltages, or else ones."""
+        sizes = np.array([VOLTS.get(str(unit), np.nan) for unit in self.units])
+        return np.ones(len(sizes)) if np.isnan(sizes).any() else sizes / sizes[0]
+
+    def in_one_unit(self) -> "Recording":
+        """Returns the recording with all its columns in the first one's unit, if all are voltages."""
+        if ((scales := self._to_first_voltage()) == 1).all():
+            return self
+        return replace(
+            self.without_source(), signal=self.samples[:] * scales, units=self.units[:1] * len(scales)
+        )
+
     def _scales(self, card: Card) -> NDArray[np.float64]:
         """Returns each column's factor to the card's unit. After a gyroscope's come an accelerometer's."""
+        if card.traits.is_heart:  # any unit will do, but leads must share it
+            return self._to_first_voltage()
         rates = self.units[:GYRO_AXES] if card.has_accelerometer else self.units
         if not card.traits.is_scale_free and any(
             unit is None or unit in ("counts", *M_PER_S2) for unit in rates

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ Wanted = str | Sequence[str | int]
 MOST_LISTED = 40
 MOST_CLASSES = 12  # a column with no more values than this holds labels
 MOST_LEADS = 18
+INDEPENDENT_LEADS = 8  # of a twelve-lead ECG, which is all that some devices save
 
 
 class AmbiguousColumns(InputError):
@@ -55,6 +56,33 @@ class NotNamedAsEcg(AmbiguousColumns):
         )
 
 
+class UnlikeColumns(AmbiguousColumns):
+    """Raised when the chosen columns differ in rate or length. It says which of them go together."""
+
+    def __init__(self, source: SourceFile, groups: Sequence[Sequence[Column]]) -> None:
+        super().__init__(source, [column for group in groups for column in group], "the signal")
+        described = "; ".join(
+            f"{len(group[0].samples):,} samples"
+            + (f" at {group[0].rate:g} Hz" if group[0].rate else "")
+            + f" in {_listed(source, group)}"
+            for group in groups[:MOST_LISTED]
+        )
+        example = ",".join(map(str, list(self.candidates)[: len(groups[0])]))
+        self.args = (
+            f"The columns of {source.path} differ in rate or length: {described}. "
+            f"Choose one of these groups at a time, for example {argument('columns', example)}.",
+        )
+
+
+def check_alike(source: SourceFile, chosen: Sequence[Column]) -> None:
+    """Refuses columns that cannot form one table."""
+    groups: dict[tuple[float | None, int], list[Column]] = {}
+    for column in chosen:
+        groups.setdefault((column.rate, len(column.samples)), []).append(column)
+    if len(groups) > 1:
+        raise UnlikeColumns(source, list(groups.values()))
+
+
 def _listed(source: SourceFile, columns: Sequence[Column]) -> str:
     listed = ", ".join(f"{source.columns.index(c) + 1} ({c.name!r})" for c in columns[:MOST_LISTED])
     return listed + (", ..." if len(columns) > MOST_LISTED else "")
@@ -85,7 +113,7 @@ def _without_flags(source: SourceFile, columns: list[Column]) -> list[Column]:
     return _sampled(source, columns) or columns if len(columns) > 1 else columns
 
 
-def _unclaimed(columns: list[Column], units: Sequence[str]) -> list[Column]:
+def _unclaimed(columns: list[Column], units: Iterable[str]) -> list[Column]:
     """Leaves out the columns whose name or unit is another sensor's."""
     foreign = {*VOLTS, *RAD_PER_S, *M_PER_S2, "mmHg", "µT"} - set(units)
     others = (names.OTHER_SENSOR, names.ECG, names.GYRO, names.SHORT_GYRO, names.ACCELERATION)
@@ -108,15 +136,38 @@ def _named_as_gyro(columns: Sequence[Column]) -> list[Column]:
     ]
 
 
+def _leads_beside(source: SourceFile, leads: list[Column]) -> list[Column]:
+    """Finds leads whose names mean other things in other files, so that only their neighbours tell.
+
+    DI is a lead beside DII. Beside aVR, aVL or aVF, so are L1 to L3, C1 to C6, and X, Y and Z in volts.
+    """
+    found = {names.standard_lead(column.name) for column in leads}
+    others = {c: names.words(c.name) for c in source.columns if c.holds == "numbers" and c not in leads}
+    if not found & {"aVR", "aVL", "aVF"}:
+        is_french = any(re.fullmatch("d ?iii?", names.words(column.name)) for column in leads)
+        return [column for column, name in others.items() if is_french and name == "di"]
+    lacking = [column for column in others if names.standard_lead(column.name) not in (None, *found)]
+    if any(_name_matches(column, names.EEG) for column in others if column not in lacking):
+        lacking = [column for column in lacking if not _name_matches(column, names.EEG)]
+    return lacking + [c for c, name in others.items() if name in ("x", "y", "z") and c.unit in VOLTS]
+
+
+def _is_blank(column: Column) -> bool:
+    return not any(np.nan_to_num(block).any() for block in blocks(column.samples))
+
+
 def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
     named = _named_as_ecg(source, signals)
     leads = [column for column in named if names.ONLY_A_LEAD.search(names.words(column.name))]
     if leads := leads + _sampled(source, [column for column in named if column not in leads]):
-        return [column for column in named if column in leads]
+        return sorted(leads + _leads_beside(source, leads), key=source.columns.index)
     rest = _unclaimed(signals, VOLTS)
     if named and not _sampled(source, rest):
         return named
-    rest = _without_flags(source, [c for c in rest if not _name_matches(c, names.EEG)] or rest)
+    unclaimed = [c for c in rest if not _name_matches(c, names.EEG)] or rest
+    rest = _without_flags(source, unclaimed)
+    if source.is_array and len(rest) > 1:  # leads are known by their places, so a blank one keeps its own
+        rest = [column for column in unclaimed if column in rest or _is_blank(column)]
     # A general-purpose amplifier's inputs are all in volts, whatever is wired to them.
     is_general = any("exg" in column.name.lower() for column in rest)
     in_volts = [] if is_general else [column for column in rest if column.unit in VOLTS]
@@ -124,7 +175,8 @@ def _ecg(source: SourceFile, signals: list[Column], channels: int) -> list[Colum
         return in_volts or rest
     if not named and _named_as_gyro(signals):
         raise NotNamedAsEcg(source, rest or signals)
-    raise AmbiguousColumns(source, rest or signals, "the ECG")
+    may_all_be_leads = INDEPENDENT_LEADS <= len(rest) <= MOST_LEADS
+    raise AmbiguousColumns(source, rest or signals, "the ECG", len(rest) if may_all_be_leads else 1)
 
 
 def check_may_be_ecg(source: SourceFile, chosen: list[Column]) -> None:
@@ -161,7 +213,7 @@ def _triples(columns: list[Column]) -> list[list[Column]]:
 
 def _gyro(source: SourceFile, signals: list[Column], channels: int) -> list[Column]:
     named = _named_as_gyro(signals)
-    rest = named or _unclaimed(signals, list(RAD_PER_S))
+    rest = named or _unclaimed(signals, RAD_PER_S)
     # A still gyroscope has few values, so three that are named as axes need not look like signals.
     triples = [t for t in _triples(rest) if named or names.axis_and_group(t[0].name)[0] is not None]
     if not triples:

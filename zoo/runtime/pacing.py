@@ -29,18 +29,19 @@ OVER_NOISIEST = 4  # times the median sharpness of the noisiest lead, in the lea
 class PacingSpikes:
     """Bridges the spikes in one track's blocks, (samples, leads), and remembers them until `restore`.
 
-    A spike in one lead is bridged in all, so that the leads keep their relations. The chunking changes
-    nothing. `bridge` gives its samples `delay` late.
+    A spike in one lead is bridged in all, so that the leads keep their relations. With `leads_apart`, each
+    is treated as if it were alone. The chunking changes nothing. `bridge` gives its samples `delay` late.
     """
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, leads_apart: bool = False) -> None:
+        self._leads_apart = leads_apart
         self._width, self._bridge, self._after, self._before = (
             max(round(seconds * rate), least)
             for seconds, least in ((WIDTH, 1), (BRIDGE, 3), (AFTER, 7), (BEFORE, 1))
         )
         self.delay = self._after + self._width + self._bridge
         self._recent = self._waiting = np.zeros((0, 0), np.float32)  # as given, and as bridged so far
-        self._spikes: deque[tuple[int, NDArray[np.float32]]] = deque()  # each with its first sample's number
+        self._spikes: deque[tuple[int, slice, NDArray[np.float32]]] = deque()  # first sample, leads, shape
         self._taken = self._restored = 0
 
     def _are_spikes(self, near: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -60,8 +61,8 @@ class PacingSpikes:
         is_agreed = shows.sum(axis=0) >= AGREEING_LEADS * np.count_nonzero(ranges, axis=0)
         return (shows & is_peak).any(axis=0) & is_worthwhile & is_agreed
 
-    def _peaks(self, samples: NDArray[np.float32]) -> NDArray[np.intp]:
-        """Finds the spikes among the samples that have all their surroundings, counting from the first."""
+    def _peaks(self, samples: NDArray[np.float32]) -> list[tuple[int, slice]]:
+        """Finds each spike's place and leads. Place 0 is the first sample that has all its surroundings."""
         width, before, after = self._width, self._before, self._after
         leads = np.ascontiguousarray(samples.T)
         sharp = sharpness(leads, width)
@@ -73,12 +74,18 @@ class PacingSpikes:
         peak, earlier, later = (sharp[:, before + shift :][:, :count] for shift in (0, -1, 1))
         quiet = np.minimum(mean(0, before - self._bridge), mean(before + self._bridge - 1, before + after))
         stands_out = peak > OVER_MEAN * quiet
-        is_top = (stands_out & (peak > earlier) & (peak >= later)).any(axis=0)
-        at = np.flatnonzero(is_top)
+        is_top = stands_out & (peak > earlier) & (peak >= later)
+        if not is_top.any():
+            return []
+        near = np.arange(before + after + 2 * width + 1)
+        if self._leads_apart:
+            at, lead = np.nonzero(is_top.T)
+            found = np.c_[at, lead][self._are_spikes(leads[lead[:, None], at[:, None] + near][None])]
+            return [(place, slice(own, own + 1)) for place, own in found.tolist()]
+        at = np.flatnonzero(is_top.any(axis=0))
         at = at[stands_out[:, at].sum(axis=0) >= AGREEING_LEADS * np.count_nonzero(quiet[:, at], axis=0)]
-        if not len(at):
-            return at
-        return at[self._are_spikes(leads[:, at[:, None] + np.arange(before + after + 2 * width + 1)])]
+        found = at[self._are_spikes(leads[:, at[:, None] + near])] if len(at) else at
+        return [(place, slice(None)) for place in found.tolist()]
 
     def bridge(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
         """Takes a block without gaps, and gives the samples that are due, with lines across the spikes."""
@@ -89,10 +96,10 @@ class PacingSpikes:
             self._waiting = block[:1].repeat(self.delay, axis=0)
         recent, waiting = (np.concatenate([held, block]) for held in (self._recent, self._waiting))
         first = self._taken - self.delay  # the number of the first sample in `waiting`
-        for start in self._peaks(recent).tolist():
-            span = waiting[start : start + 2 * self._bridge + 1]
+        for start, leads in self._peaks(recent):
+            span = waiting[start : start + 2 * self._bridge + 1, leads]
             line = np.linspace(span[0], span[-1], len(span), dtype=np.float32)
-            self._spikes.append((first + start, span - line))
+            self._spikes.append((first + start, leads, span - line))
             span[:] = line
         self._recent, self._waiting = recent[len(block) :].copy(), waiting[len(block) :].copy()
         self._taken += len(block)
@@ -108,11 +115,11 @@ class PacingSpikes:
     def restore(self, block: NDArray[Any]) -> NDArray[Any]:
         """Adds the spikes back to the next block of clean samples, in place, and returns it."""
         first, self._restored = self._restored, self._restored + len(block)
-        for start, spike in self._spikes:
+        for start, leads, spike in self._spikes:
             if start >= self._restored:
                 break
             part = spike[max(first - start, 0) : self._restored - start]
-            block[max(start - first, 0) :][: len(part)] += part
+            block[max(start - first, 0) :][: len(part), leads] += part
         while self._spikes and self._spikes[0][0] + 2 * self._bridge < self._restored:
             self._spikes.popleft()
         return block
@@ -123,6 +130,6 @@ def sharpness(rows: NDArray[Any], width: int) -> NDArray[Any]:
     return np.abs(rows[..., width:-width] - (rows[..., : -2 * width] + rows[..., 2 * width :]) / 2)
 
 
-def pacing_spikes(card: Card, rate: float) -> PacingSpikes | None:
+def pacing_spikes(card: Card, rate: float, leads_apart: bool = False) -> PacingSpikes | None:
     """Starts on a track's spikes, or returns None if the preset or the rate keeps none."""
-    return PacingSpikes(rate) if card.keeps_pacing_spikes and rate > SLOWEST_RATE else None
+    return PacingSpikes(rate, leads_apart) if card.keeps_pacing_spikes and rate > SLOWEST_RATE else None

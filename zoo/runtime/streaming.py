@@ -160,10 +160,8 @@ class Stream:
         groups = card.column_groups(channels)  # the model and the search for spikes take each by itself
         model = partial(_side_by_side, [StatefulRun(self._graph, *self._timing).push for _ in groups])
         stages: list[Stage] = [resampler.there, model, resampler.back]
-        if spikes := [found for _ in groups if (found := pacing_spikes(card, self._rate))]:
-            bridge = partial(_side_by_side, [one.bridge for one in spikes])
-            restore = partial(_side_by_side, [one.restore for one in spikes])
-            stages = [bridge, *stages, restore]
+        if spikes := pacing_spikes(card, self._rate, leads_apart=len(groups) > 1):
+            stages = [spikes.bridge, *stages, spikes.restore]
         offsets = [MovingOffset(lead, self._rate) for lead in opening.T if card.traits.zero_baseline]
         return _Pipeline(stages, Level(gain=self._gain), offsets, channels)
 

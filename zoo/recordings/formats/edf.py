@@ -28,6 +28,7 @@ HEADER_SIZE, RECORD_COUNT = slice(184, 192), slice(236, 244)  # in the header
 FIRST_RANGE_FIELD = 104  # bytes of each signal's header before its physical and digital limits
 LARGEST_RECORD, MOST_RECORDS = 10 << 20, 99_999_999  # EDFlib opens no larger record
 WRITTEN_AT_ONCE = 1 << 18  # bytes
+SMALLEST_PEAK = 1e-6  # the narrowest range is 1e-4 either way, in which this takes 300 counts
 # How a new file's recording field gives its length, if its last record had to be filled up.
 TRUE_LENGTH = re.compile(r" samples=(\d+)$")
 
@@ -122,10 +123,17 @@ def _field(number: float) -> bytes:
     return str(number).removesuffix(".0").encode().ljust(8)
 
 
-def _physical_range(samples: Samples, name: str) -> tuple[float, float]:
-    """Returns the samples' range, rounded outwards to the header's eight characters for each end."""
+def _peak(samples: Samples) -> float:
+    return max(map(abs, extent(samples)[:2]))
+
+
+def _physical_range(samples: Samples, name: str, negligible: float = 0.0) -> tuple[float, float]:
+    """Returns the samples' range, rounded outwards to the header's eight characters for each end.
+
+    Samples that are too small to resolve are refused, unless they are at most `negligible`.
+    """
     least, most, _ = extent(samples)
-    if not 1e-4 < (max(-least, most) or 1) < 1e7 - 2:
+    if negligible < (peak := max(-least, most)) < SMALLEST_PEAK or peak >= 1e7 - 2:
         raise InputError(f"EDF cannot state the range of {name}. Write .csv, .hea or .npy instead.")
     # Python would spell a smaller end with an exponent.
     least, most = (sign * 1e-4 if 0 < abs(end) < 1e-4 else end for sign, end in ((-1, least), (1, most)))
@@ -229,9 +237,10 @@ def create(path: Path, recording: Recording) -> Notes:
     file_type, signal_type = (edfio.Bdf, edfio.BdfSignal) if is_wide else (edfio.Edf, edfio.EdfSignal)
     per_record, seconds = _record_shape(length, rate, (2 + is_wide) * len(columns))
     signals: list[Any] = []
+    negligible = 1e-6 * max(_peak(samples) for *_, samples in columns)  # such as a flat lead's error bars
     for name, unit, samples in columns:
         refuse_missing(samples, NAME)
-        limits = _physical_range(samples, name)
+        limits = _physical_range(samples, name, negligible)
         about: dict[str, Any] = {"label": _ascii(name, 16), "physical_dimension": _ascii(unit, 8)}
         signals.append(
             signal_type(
