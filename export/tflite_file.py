@@ -23,7 +23,7 @@ from .exported_model import Exportable, ExportedModel, FailedExport, free_file, 
 from .lite.flatbuffer import Flatbuffer
 from .lite.lean_operators import use_lean_operators
 from .lite.quantisation import Int8Plan, has_layers, to_float16
-from .lite_graph import LiteGraph, in_calls, measured_ranges
+from .lite_graph import LiteGraph, in_calls, int8_ranges
 from .report import Report
 
 PRECISIONS = ("int8", "float16", "float32")  # smallest first
@@ -79,8 +79,9 @@ def _checked(
         windows = [w for i, w in enumerate(own) if i not in kept_back] or signals.simulated_windows(
             exported.card, exported.channel_range
         )
-        plan = Int8Plan(file)
-        plan.apply(measured_ranges(exported, source, plan.tensors, windows))
+        with exported.explaining("does not run once exported in int8"):
+            ranges = int8_ranges(exported, file, source, windows)
+        Int8Plan(file).apply(ranges)
         if not exported.card.traits.is_scale_free:
             values = np.concatenate(windows)
             about["calibrated_range"] = [float(f"{end:.2g}") for end in (values.min(), values.max())]

@@ -1,10 +1,10 @@
-import adversarial_study
 import keras
 import numpy as np
 import pytest
 
 import denoisezoo as dz
 from denoisezoo.catalogue import find_preset
+from denoisezoo.export.lite_graph import LiteGraph
 from denoisezoo.recipes.protocols.adversarial_tasks import ecg_id_task, euroc_task
 from denoisezoo.scoring import snr_db
 
@@ -59,13 +59,17 @@ def test_fine_tuning_is_adversarial_and_learns_another_sensors_bias():
     assert not np.array_equal(model.discriminator.get_weights()[0], discriminator)
 
 
-def test_a_table_run_is_trained_once_and_its_weights_come_back(workspace):
-    fold = "V2_02_medium"
-    result = adversarial_study.measure(workspace, "autoencoder", fold, steps=40)
-    model, _ = adversarial_study.trained(workspace, "autoencoder", fold, 0, 40)
-    ((noisy, clean),) = euroc_task(workspace, [fold]).test[fold]
-    assert keras.ops.convert_to_numpy(model.optimizer.iterations) == 40
-    gain = adversarial_study.NETWORKS["autoencoder"].gain(fold)
-    estimate = np.asarray(model(gain * noisy[None]))[0] / gain
-    assert result["snr_db"] == pytest.approx(snr_db(clean, estimate), abs=0.01)
-    assert result["snr_db"] > 10
+def test_the_euroc_presets_keras_file_carries_its_card():
+    model = keras.saving.load_model(find_preset("adversarial_euroc").folder / "model.keras")
+    assert model.card.name == "adversarial_euroc"
+
+
+def test_int8_is_as_exact_at_a_signals_ends_as_in_its_middle(tmp_path):
+    # This network's hidden layers have their peaks beside the zeros that pad a signal.
+    report = dz.export.tflite("adversarial_euroc", tmp_path / "gyro.tflite", "int8")
+    noisy = (turning(200) + EUROC_BIAS).astype("float32").reshape(20, 100, 3)
+    exact = LiteGraph(find_preset("adversarial_euroc").read("model.tflite"))
+    rounded = LiteGraph(report.path.read_bytes())
+    error = rounded.run({"noisy": noisy})["clean"] - exact.run({"noisy": noisy})["clean"]
+    assert np.mean(error[:, [0, 1, -2, -1]] ** 2) < 4 * np.mean(error[:, 40:60] ** 2)
+    assert report.agreement_db > 25
