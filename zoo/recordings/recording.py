@@ -14,7 +14,7 @@ from ..catalogue import PresetName, find_preset
 from ..errors import InputError, argument
 from ..units import M_PER_S2, VOLTS, Unit, scale_to_model
 from .pieces import pieces
-from .samples import Table, are_equal, blocks, empty_like
+from .samples import Table, are_equal, blocks, empty_like, spans
 from .source import Gap, Replaced, SourceFile
 
 Progress = Callable[[float], None]
@@ -238,16 +238,21 @@ class Recording:
         With a `sink`, `step` has one more output, which goes there piece by piece and is not kept.
         """
         scales, tables = self._scales(card), [empty_like(self.samples) for _ in range(outputs)]
-        for rows, kept in parts:
+        sinks = [table.__setitem__ for table in tables] + ([sink] if sink else [])
+
+        def run(rows: slice, kept: slice) -> None:  # a function, so that a piece is freed before the next
             slots, grid = self._on_grid(rows, scales)
-            inner = slice(kept.start - rows.start, kept.stop - rows.start)
-            missing = ~np.isfinite(grid[slots][inner] if self.slots is None else self.samples[kept])
             results = step(grid, (kept.stop - kept.start) / len(self.samples))
-            sinks = [table.__setitem__ for table in tables] + ([sink] if sink else [])
-            for put, result in zip(sinks, results, strict=True):
-                result = result[slots][inner] / scales
-                result[missing] = np.nan
-                put(kept, result)
+            for block in spans(kept.stop - kept.start):
+                own = slice(kept.start + block.start, kept.start + block.stop)
+                inner = slice(own.start - rows.start, own.stop - rows.start)
+                places = inner if self.slots is None else slots[inner]
+                missing = ~np.isfinite(grid[inner] if self.slots is None else self.samples[own])
+                for put, result in zip(sinks, results, strict=True):
+                    put(own, np.where(missing, np.nan, result[places] / scales))
+
+        for rows, kept in parts:
+            run(rows, kept)
         if card.has_accelerometer:
             tables[0].T[GYRO_AXES:] = self.samples.T[GYRO_AXES:]
         return [replace(self, signal=cast(Any, table)) for table in tables]
@@ -299,7 +304,7 @@ class Recording:
 
         Args:
             preset, return_std, threads, progress: as for `dz.denoise`.
-            on_std: called with each piece's rows and their standard deviations, which need not then be kept.
+            on_std: called with each block of rows and its standard deviations, which need not then be kept.
 
         Returns:
             A recording with the clean samples, in the same shape and units. With `return_std`, also one with
@@ -325,7 +330,8 @@ class Recording:
             tracks = [
                 denoise(noisy[:, g], preset, self.sample_rate, progress=advance, **options) for g in groups
             ]
-            clean, *std = (np.hstack(parts) for parts in (zip(*tracks, strict=True) if stds else [tracks]))
+            outputs = zip(*tracks, strict=True) if stds else [tracks]
+            clean, *std = (np.hstack(parts) if len(groups) > 1 else parts[0] for parts in outputs)
             if card.traits.zero_baseline and len(groups) > 1:
                 restore_lead_relations(noisy, clean)
             return [clean, *std * stds]
