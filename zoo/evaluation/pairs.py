@@ -48,7 +48,7 @@ class Scorer:
         self._cases: list[Case] = []
         self._known, powers, lengths = [], list[float](), list[int]()
         for track, rate in ((track, segment.rate) for segment in pairs for track in segment.tracks(card)):
-            known = np.isfinite(track).all(axis=0)  # (samples, channels)
+            known = np.asarray(np.isfinite(track).all(axis=0))  # (samples, channels)
             if not card.lead_range:  # a gap in one lead hides no other, but axes count together
                 known &= known.all(axis=1, keepdims=True)
             known &= known.sum(axis=0) >= SHORTEST_STRETCH
