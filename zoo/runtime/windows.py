@@ -16,16 +16,18 @@ MOST_LEAD_SAMPLES, FEWEST_CONTEXTS = 1 << 21, 4
 
 
 def _cut(blocks: Iterable[Block], hop: int, margin: int) -> Iterator[tuple[Block, slice]]:
-    """Yields windows, each with the part of it to keep."""
+    """Yields windows, each with the part of it to keep.
+
+    All but the last have one length, since a model that meets a longer one has to allocate its memory anew.
+    """
     held: list[Block] = []
     kept_from = 0
     for block in blocks:
         held.append(block)
-        while sum(map(len, held)) > kept_from + hop + margin:
-            joined, kept_to = np.concatenate(held), kept_from + hop
-            yield joined[: kept_to + margin], slice(kept_from, kept_to)
-            kept_from = min(margin, kept_to)
-            held = [joined[kept_to - kept_from :]]
+        while sum(map(len, held)) > hop + 2 * margin:
+            joined = np.concatenate(held)
+            yield joined[: hop + 2 * margin], slice(kept_from, margin + hop)
+            held, kept_from = [joined[hop:]], margin
     yield np.concatenate(held), slice(kept_from, None)
 
 
