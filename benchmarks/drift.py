@@ -1,4 +1,6 @@
-"""Attitude errors and speed of `dz.remove_drift` beside other methods. It rewrites docs/drift.md's tables.
+"""Attitude errors and speed of `dz.remove_drift` beside other methods.
+
+It rewrites the figures of docs/drift.md, and the attitude errors of docs/gyro.md.
 
 python benchmarks/drift.py --data ARCHIVES
 """
@@ -21,6 +23,7 @@ from denoisezoo.recipes.protocols import gyro_attitude, gyro_drift
 from denoisezoo.recipes.recipe import Workspace
 
 Method = Callable[[NDArray[Any], float], NDArray[Any]]
+Errors = dict[str, dict[str, list[float]]]  # in degrees: by method and dataset, of each recording
 
 
 def less_vqf_bias(imu: NDArray[Any], sample_rate: float) -> NDArray[Any]:
@@ -45,7 +48,7 @@ def room(space: Workspace) -> AlignedLog:
     return dz.calibration.align(imu, (len(imu) - 1) / time_s[-1], one["mocap_attitude"], mocap_s)
 
 
-def errors_table(space: Workspace) -> str:
+def attitude_errors(space: Workspace) -> Errors:
     whole = gyro_drift.trials(space, "test")
     sets: dict[str, list[Any]] = {
         "BROAD": whole,
@@ -53,15 +56,31 @@ def errors_table(space: Workspace) -> str:
         "EuRoC": [gyro_attitude.flights(space)[name] for name in euroc.TEST],
         "TUM-VI": [room(space)],
     }
+    return {
+        name: {
+            label: [log.error_deg(method(log.imu, getattr(log, "sample_rate", SAMPLE_RATE))) for log in logs]
+            for label, logs in sets.items()
+        }
+        for name, method in METHODS.items()
+    }
 
-    def row(name: str, method: Method) -> list[str]:
-        errors = [
-            [log.error_deg(method(log.imu, getattr(log, "sample_rate", SAMPLE_RATE))) for log in logs]
-            for logs in sets.values()
-        ]
-        return [name, *(f"{np.mean(one):.2f}" + f" ({max(one):.1f})" * (len(one) > 1) for one in errors)]
 
-    return markdown_table(["attitude error, °", *sets], (row(*item) for item in METHODS.items()), 1)
+def errors_table(errors: Errors) -> str:
+    rows = (
+        [name, *(f"{np.mean(one):.2f}" + f" ({max(one):.1f})" * (len(one) > 1) for one in row.values())]
+        for name, row in errors.items()
+    )
+    return markdown_table(["attitude error, °", *errors["raw"]], rows, 1)
+
+
+def cleaning_table(errors: Errors) -> str:
+    """Sets cleaning beside `remove_drift`, for the gyroscope presets' page."""
+    methods = ("raw", "cleaned with `gyro`", "**`remove_drift`**")
+    rows = (
+        [f"{data}, {what}", *(f"{np.mean(errors[method][data]):.1f}°" for method in methods)]
+        for data, what in (("BROAD", "hand-held"), ("EuRoC", "a drone"))
+    )
+    return markdown_table(["RMS error of the integrated attitude", *methods], rows, 1)
 
 
 def speed_sentence(space: Workspace) -> str:
@@ -87,7 +106,9 @@ def speed_sentence(space: Workspace) -> str:
 def main() -> None:
     options = workspace_parser(__doc__).parse_args()
     space = Workspace(options.data, options.work)
-    rewrite("drift.md", "errors", errors_table(space))
+    errors = attitude_errors(space)
+    rewrite("drift.md", "errors", errors_table(errors))
+    rewrite("gyro.md", "attitude", cleaning_table(errors))
     rewrite("drift.md", "speed", speed_sentence(space))
 
 

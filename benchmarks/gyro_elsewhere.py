@@ -1,6 +1,6 @@
 """The gyroscope presets on sensors, rates and motions that "Shaken" leaves out.
 
-It rewrites the tables of docs/gyro.md, that of "Shaken" from the cards.
+It rewrites their table in docs/gyro.md.
 
 python benchmarks/gyro_elsewhere.py --data FOLDER [--plot docs/images/gyro.png]
 """
@@ -46,7 +46,7 @@ def conditions(room: Array, space: Workspace) -> Iterator[tuple[str, list[Case]]
         ]
         yield f"BROAD's test trials, {label}", [(*pair, rate) for pair in zip(noisy, trials, strict=True)]
     yield "room 4 as recorded", [(room, room, RATE)]
-    for rate in (25, 50, 100, 416, 1000, 8000):
+    for rate in (25, 50, 64, 100, 416, 1000, 8000):
         clean = soxr.resample(room, RATE, rate)[rate:-rate][:LONGEST]
         for label, size in ERRORS.items():
             cases: list[Case] = [
@@ -74,22 +74,6 @@ def elsewhere_row(label: str, cases: list[Case]) -> list[str]:
     return [label, *(f"{mean:.1f}" if mean < 150 else "exact" for mean in [*means[:3], means[3:].max()])]
 
 
-def shaken_rows() -> Iterator[list[str]]:
-    cards = dz.presets()
-    scores = cards["gyro"].scores | cards["gyro_live"].scores
-    for method in sorted(
-        scores, key=lambda method: (method not in PRESETS, -scores[method]["shaken_snr_db"])
-    ):
-        row = scores[method]
-        yield [
-            f"`{method}`" if method in PRESETS else method,
-            f"**{row['shaken_snr_db']:.2f}**",
-            f"{row['shaken_worst_draw_snr_db']:.1f}, {row['shaken_best_draw_snr_db']:.1f}",
-            *(f"{figure:.1f}" for measure, figure in row.items() if measure.startswith("white_")),
-            f"**{row['three_speeds_snr_db']:.2f}**",
-        ]
-
-
 def plot(room: Array, path: Path) -> None:
     clean = room[:, 0].copy()
     clean[9300:9305] += 2 * np.sin(np.pi * np.arange(1, 6) / 6)
@@ -108,9 +92,6 @@ def main() -> None:
     room = motion(tum_vi.TEST, space)[0].astype(np.float64)
     if arguments.plot:
         plot(room, arguments.plot)
-    levels = [heading for white in ("0.01", "0.03", "0.1") for heading in (white, "with tones")]
-    header = ["method", "**Shaken**", "worst and best draw", *levels, "**three speeds**"]
-    rewrite("gyro.md", "shaken", markdown_table(header, shaken_rows(), 1))
     header = ["condition", "`gyro`", "`gyro_live`", "input", "low-pass with hindsight"]
     rows = (elsewhere_row(*condition) for condition in conditions(room, space))
     rewrite("gyro.md", "elsewhere", markdown_table(header, rows, 1))

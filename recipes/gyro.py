@@ -87,12 +87,14 @@ SHAPES = [*[(16, 1536)] * 11, (32, 300), *[(16, 1536)] * 11, (32, 100)]
 
 def train_gyro(space: Workspace, seed: int, steps: int) -> Trained:
     model = gyro_masks(name="gyro")
-    return train_on_mixtures(model, SHAPES, 3e-3, space, seed, steps, everyday=0.1, airframes=0.2)
+    return train_on_mixtures(
+        model, SHAPES, 3e-3, space, seed, steps, everyday=0.2, airframes=0.2, slower=0.22
+    )
 
 
 def train_gyro_live(space: Workspace, seed: int, steps: int) -> Trained:
     model = gyro_live_filters(name="gyro_live")
-    mixing = {"everyday": 0.35, "airframes": 0.17, "is_live": True}
+    mixing = {"everyday": 0.42, "airframes": 0.14, "slower": 0.22, "is_live": True}
     return train_on_mixtures(model, [(24, 1024)], 8e-3, space, seed, steps, **mixing)
 
 
@@ -106,7 +108,7 @@ RECIPES = {
             "keeps_mean": True,
         },
         seed=1,
-        steps=14_000,
+        steps=22_000,
         train=train_gyro,
         score=score,
     ),
@@ -118,7 +120,7 @@ RECIPES = {
             "context": LIVE_CONTEXT,
         },
         seed=1,
-        steps=6500,
+        steps=8000,
         train=train_gyro_live,
         score=score,
     ),

@@ -132,6 +132,19 @@ def _shudder(rng: Rng, time_s: Array, sample_rate: float) -> Array:
     return log_uniform(rng, 0.007, 0.08) * gusts * motion / np.sqrt(np.mean(motion**2))
 
 
+def _rocking(rng: Rng, time_s: Array, sample_rate: float) -> Array:
+    """A frame that rocks on its legs or mounts for a second or two, as when its motors start."""
+    envelope = np.zeros_like(time_s)
+    for start in _events(rng, time_s, 0.08):
+        since_s = np.maximum(time_s - start, 0)
+        rise = np.minimum(since_s / log_uniform(rng, 0.01, 0.3), 1)
+        fall = np.exp(-np.maximum(since_s - rng.uniform(0.1, 1.5), 0) / log_uniform(rng, 0.1, 0.7))
+        envelope += log_uniform(rng, 0.3, 1.5) * rise * fall
+    hz = min(rng.uniform(10, 33), 0.4 * sample_rate)
+    mode = resonance(rng, len(time_s), sample_rate, hz, log_uniform(rng, 0.02, 0.12))
+    return log_uniform(rng, 0.015, 0.3) * envelope * mode
+
+
 MOTIONS = {
     "still": _still,
     "smooth": _smooth,
@@ -141,6 +154,7 @@ MOTIONS = {
     "impacts": _impacts,
     "strides": _strides,
     "shudder": _shudder,
+    "rocking": _rocking,
 }
 
 
@@ -217,8 +231,8 @@ def simulate_gyro(
 
     Args:
         seconds, sample_rate, seed, axes: the length, the rate in Hz, the seed and the number of columns.
-        motion: "still", "smooth", "periodic", "turns", "steps", "impacts", "strides" or "shudder", or a
-            sum of them: "smooth+impacts".
+        motion: "still", "smooth", "periodic", "turns", "steps", "impacts", "strides", "shudder" or
+            "rocking", or a sum of them: "smooth+impacts".
         errors: keywords for `add_gyro_errors`.
 
     Returns:

@@ -78,10 +78,13 @@ def test_another_speed_turns_through_the_same_angle(speed):
     np.testing.assert_allclose(played.sum(axis=0), motion.sum(axis=0), rtol=2e-3)
 
 
-def test_a_training_batch_depends_only_on_its_seed_and_step():
-    mixer = GyroMixer([[simulate_gyro(20, 200).clean.astype(np.float32)]], 200, everyday=0.1, airframes=0.2)
+# Between the samples of a slower sensor at full scale, resampling may overshoot.
+@pytest.mark.parametrize(("slower", "largest"), [(0, 1.001), (0.3, 1.2)])
+def test_a_training_batch_depends_only_on_its_seed_and_step(slower, largest):
+    recordings = [simulate_gyro(20, 200).clean.astype(np.float32)]
+    mixer = GyroMixer([recordings], 200, everyday=0.1, airframes=0.2, slower=slower)
     batch = mixer.batch((200, 300), seed=1, step=5)
-    assert batch.shape == (2, 200, 300, 1) and np.abs(batch).max() <= FULL_SCALE * 1.001
+    assert batch.shape == (2, 200, 300, 1) and np.abs(batch).max() <= FULL_SCALE * largest
     np.testing.assert_array_equal(batch, mixer.batch((200, 300), seed=1, step=5))
     assert not np.array_equal(batch, mixer.batch((200, 300), seed=1, step=6))
 

@@ -19,12 +19,21 @@ def sway(rate=200, seconds=20, speed=1.0):
 
 
 @both
-@pytest.mark.parametrize(("rate", "gain_db"), [(50, 0), (104, 5.4), (199.4, 8.2), (416, 11.4), (8000, 23)])
-def test_white_noise_falls_at_any_rate(preset, rate, gain_db):
-    """At 50 Hz it looks much like a shudder, so most of it may stay."""
+@pytest.mark.parametrize("rate", [50, 52, 64, 80, 104, 128, 199.4, 416, 1000, 8000])
+def test_white_noise_falls_at_any_rate(preset, rate):
     clean = sway(rate)
     noisy = add_gyro_errors(clean, rate, vibration=0)
-    assert snr_db(clean, dz.denoise(noisy, preset, rate)) > snr_db(clean, noisy) + gain_db
+    assert snr_db(clean, dz.denoise(noisy, preset, rate)) > snr_db(clean, noisy) + min(
+        10 * np.log10(rate / 30), 23
+    )
+
+
+@both
+@pytest.mark.parametrize("rate", [20, 25, 32])
+def test_a_sensor_too_slow_to_clean_is_not_harmed(preset, rate):
+    clean = sway(rate, seconds=120)
+    noisy = add_gyro_errors(clean, rate, white=0.01, vibration=0)
+    assert snr_db(clean, dz.denoise(noisy, preset, rate)) > snr_db(clean, noisy) - 0.2
 
 
 @both
@@ -126,6 +135,22 @@ def test_an_airframes_shudder_stays_and_its_rotors_go(preset):
     assert (dz.denoise(noisy, preset, 200) - clean).std() < 0.3 * shudder.std()
 
 
+@pytest.mark.parametrize("hz", [16, 21, 27])
+def test_a_second_of_rocking_is_motion_and_not_a_tone(hz):
+    since_s = np.maximum(np.arange(4000) / 200 - 10, 0)
+    swelling = np.minimum(20 * since_s, 1) * np.exp(-np.maximum(since_s - 0.8, 0) / 0.3)
+    clean = 0.08 * swelling * (1 + 0.4 * np.sin(20 * since_s)) * np.sin(2 * np.pi * hz * since_s)
+    assert snr_db(clean, dz.denoise(add_gyro_errors(clean, 200, white=0.002, vibration=0), "gyro", 200)) > 10
+
+
+@pytest.mark.parametrize(("preset", "least_db"), [("gyro", 31.6), ("gyro_live", 28)])
+def test_a_real_drones_flights_meet_their_bar(preset, least_db, workspace):
+    from gyro_elsewhere import flights
+
+    cases = flights(workspace, "all")
+    assert np.mean([snr_db(truth, dz.denoise(gyro, preset, rate)) for gyro, truth, rate in cases]) >= least_db
+
+
 @pytest.mark.parametrize("rate", [200, 1000])
 def test_a_stream_forgets_an_absurd_sample_within_seconds(rate):
     noisy = add_gyro_errors(sway(rate), rate)
@@ -142,7 +167,7 @@ def test_noise_stays_down_beside_a_long_gap(preset):
     noisy[2000:2400] = np.nan
     assert (
         snr_db(clean[beside], dz.denoise(noisy, preset, 200)[beside])
-        > snr_db(clean[beside], whole[beside]) - 3
+        > snr_db(clean[beside], whole[beside]) - 2
     )
 
 
