@@ -1,9 +1,7 @@
-"""The recipes of the adversarial paper's presets, and how any of its networks is trained."""
+"""The recipes of the adversarial paper's presets."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -20,39 +18,26 @@ from .checkpoints import fit_resumably
 from .protocols.adversarial_tasks import Pair, ecg_id_task, euroc_task, preset_scores
 from .recipe import Recipe, Trained, Workspace
 
-SAMPLES_PER_STEP = 512
+WINDOW, BATCH = 128, 4
 
 
-@dataclass(frozen=True)
-class Settings:
-    window: int
-    loss: Any
-    optimizer: Callable[[int], keras.optimizers.Optimizer]  # for a run of so many steps
-
-
-def _adam(steps: int) -> keras.optimizers.Optimizer:
-    return keras.optimizers.Adam(warm_up_and_decay(1e-3, steps, steps // 20), beta_2=0.99, global_clipnorm=1)
-
-
-OURS = Settings(128, negative_pooled_snr, _adam)
-
-
-def random_windows(pairs: Sequence[Pair], window: int, steps: int, seed: int) -> tf.data.Dataset:
-    """`steps` batches of (noisy, clean) windows. None crosses from one recording into the next."""
+def random_windows(pairs: Sequence[Pair], shape: tuple[int, int, int], rng: np.random.Generator) -> Pair:
+    """Draws noisy and clean windows, each (steps, batch, samples, channels). None spans two recordings."""
+    steps, batch, window = shape
     ends = np.cumsum([len(noisy) for noisy, _ in pairs])
     possible = np.concatenate([np.arange(a, b - window + 1) for a, b in zip([0, *ends], ends, strict=False)])
-    starts = np.random.default_rng(seed).choice(possible, (steps, SAMPLES_PER_STEP // window, 1))
-    joined = (np.concatenate(side, dtype=np.float32) for side in zip(*pairs, strict=True))
-    return tf.data.Dataset.from_tensor_slices(tuple(side[starts + np.arange(window)] for side in joined))
+    chosen = rng.choice(possible, (steps, batch, 1)) + np.arange(window)
+    noisy, clean = (np.concatenate(side, dtype=np.float32)[chosen] for side in zip(*pairs, strict=True))
+    return noisy, clean
 
 
-def fit(
-    model: keras.Model, pairs: Sequence[Pair], folder: Path, seed: int, steps: int, settings: Settings = OURS
-) -> float:
+def fit(model: keras.Model, pairs: Sequence[Pair], folder: Path, seed: int, steps: int) -> float:
     """Compiles and trains, or goes on from the last checkpoint under `folder`. Returns the CPU seconds."""
-    model.compile(settings.optimizer(steps), settings.loss, jit_compile=False)
-    batches = random_windows(pairs, settings.window, steps, seed)
-    return fit_resumably(model, batches.skip, steps, folder)
+    rate = warm_up_and_decay(1e-3, steps, steps // 20)
+    optimizer = keras.optimizers.Adam(rate, beta_2=0.99, global_clipnorm=1)
+    model.compile(optimizer, negative_pooled_snr, jit_compile=False)
+    windows = random_windows(pairs, (steps, BATCH, WINDOW), np.random.default_rng(seed))
+    return fit_resumably(model, tf.data.Dataset.from_tensor_slices(windows).skip, steps, folder)
 
 
 def train_ecgid(space: Workspace, seed: int, steps: int) -> Trained:

@@ -28,7 +28,7 @@ def test_each_network_is_within_5_percent_of_the_papers_size(row, channels):
     assert NETWORKS[row].build(channels).count_params() == pytest.approx(PAPER_SIZES[row], rel=0.05)
 
 
-@pytest.mark.parametrize("row", [row for row in NETWORKS if not row.endswith("_paper")])
+@pytest.mark.parametrize("row", [*PAPER_SIZES, "two_levels", "three_levels", "dilated", "encoder_decoder"])
 def test_each_network_keeps_any_length(row):
     model = NETWORKS[row].build(3)
     for samples in (1, 37):
@@ -44,7 +44,7 @@ def test_a_linear_start_makes_the_relu_network_additive():
 
 def test_training_windows_stay_paired_and_inside_one_recording():
     ramps = [np.arange(start, start + 12.0)[:, None] for start in (0, 100)]
-    noisy, clean = next(random_windows([(r, -r) for r in ramps], 10, 1, seed=0).as_numpy_iterator())
+    (noisy,), (clean,) = random_windows([(r, -r) for r in ramps], (1, 51, 10), np.random.default_rng(0))
     np.testing.assert_array_equal(clean, -noisy)
     assert (np.diff(noisy, axis=1) == 1).all()
     assert set(noisy[:, 0, 0]) == {0, 1, 2, 100, 101, 102}

@@ -3,7 +3,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from adversarial_study import ECG_ID, measure
+from adversarial_results import ECG_ID, Run
+from adversarial_study import measure
 from scipy.spatial.transform import Rotation
 
 import denoisezoo as dz
@@ -104,6 +105,6 @@ def test_ecg_id_is_split_by_person(workspace):
 
 @pytest.mark.parametrize(("row", "euroc", "ecg_id"), [("input", 12.55, -7.24), ("butterworth", 30.04, 14.40)])
 def test_the_protocols_give_the_independently_measured_figures(workspace, row, euroc, ecg_id):
-    folds = [measure(workspace, row, name)["snr_db"] for name in SEQUENCES]
+    folds = [measure(workspace, Run(row, name))["snr_db"] for name in SEQUENCES]
     assert np.mean(folds) == pytest.approx(euroc, abs=0.01)
-    assert measure(workspace, row, ECG_ID)["snr_db"] == pytest.approx(ecg_id, abs=0.01)
+    assert measure(workspace, Run(row, ECG_ID))["snr_db"] == pytest.approx(ecg_id, abs=0.01)
