@@ -95,7 +95,8 @@ class GyroLiveFrontEnd(_Bank):
         cut = ops.clip(steps, -limit, limit)
         waves = ops.square(self.filtered(cut, training))
         power = waves[..., :BANDS] + waves[..., BANDS:] + _FLOOR
-        recent, quick = running_mean(power, quick, QUICK)
+        # In a gap the power falls to the floor, where the logarithm shows the faintest remains of the past.
+        recent, quick = running_mean(power, quick, QUICK, reach=40)
         near = ops.log(recent)
         usual, slow = running_mean(ops.stop_gradient(near), slow, SLOW)
         coverage, age = running_mean(ops.ones_like(near[..., :1]), age, SLOW)

@@ -25,15 +25,15 @@ def with_history(x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     return joined, joined[:, :, -state.shape[2] :]
 
 
-def running_mean(x: Tensor, state: Tensor, memory: int) -> tuple[Tensor, Tensor]:
+def running_mean(x: Tensor, state: Tensor, memory: int, reach: int = 20) -> tuple[Tensor, Tensor]:
     """The exponential mean of `x` with a time constant of `memory` steps, and the next state.
 
-    A loop over time would not export, so the sum's reach doubles until what is left is below float32's
-    precision. A chunk of one step, as on a microcontroller, takes one round.
+    A loop over time would not export, so the sum's reach doubles up to `reach` time constants. After 20, what
+    is left is below float32's precision. A chunk of one step, as on a microcontroller, takes one round.
     """
     kept, shift = 1 - 1 / memory, 1
     total = ops.concatenate([state, x * (1 - kept)], axis=2)
-    while shift < min(total.shape[2] or math.inf, 20 * memory):
+    while shift < min(total.shape[2] or math.inf, reach * memory):
         total += kept**shift * ops.pad(total, [[0, 0], [0, 0], [shift, 0], [0, 0]])[:, :, :-shift]
         shift *= 2
     return total[:, :, 1:], total[:, :, -1:]
