@@ -41,6 +41,19 @@ def with_fresh_noise(signals: PolynomialPhaseSignals) -> DrawPairs:
     return draw
 
 
+def with_own_noise(signals: PolynomialPhaseSignals) -> DrawPairs:
+    """Makes a source for `batches` in which each signal keeps its one noise, as in the paper's training set.
+
+    It takes and returns the same as `with_fresh_noise`.
+    """
+
+    def draw(rng: np.random.Generator, count: int) -> Pair:
+        chosen = rng.integers(len(signals.clean), size=count)
+        return signals.noisy[chosen], signals.clean[chosen]
+
+    return draw
+
+
 def varied_signals(rng: np.random.Generator, count: int) -> Pair:
     """Mostly the paper's chirps, and also what a block cut from a real recording may hold."""
 
@@ -76,7 +89,7 @@ def batches(source: DrawPairs, size: int, seed: int, first_step: int = 0) -> tf.
     """Makes endless batches for `SegmentationStage` and `DenoisingStage`.
 
     Args:
-        source: `with_fresh_noise(signals)`, or `varied_signals`.
+        source: `with_fresh_noise(signals)`, `with_own_noise(signals)`, or `varied_signals`.
         size: signals in a batch.
         seed, first_step: a batch depends only on these, so a resumed run sees what an unbroken one would.
 

@@ -22,7 +22,7 @@ from .protocols.polynomial_phase import (
 from .recipe import Recipe, Trained, Workspace
 
 STEPS, BATCH, PEAK_RATE = 3000, 16, 3e-3
-STUDY_SEED = 1  # that of the comparison in benchmarks/, whose checkpoints the preset goes on from
+STUDY_SEED = 1  # for training on the paper's signals, here and in the comparison in benchmarks/
 CONNECTION = "probability"  # strategy 1, which won that comparison on the validation split
 CELL = (8, 4)  # frames and bins: about one standard deviation of the window in each direction
 

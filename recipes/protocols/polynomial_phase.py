@@ -1,5 +1,6 @@
 """The measures of the polynomial-phase benchmark. Each gives one figure for each of `SNRS_DB`."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,8 @@ from denoisezoo.datasets.polynomial_phase_batches import labelled
 from denoisezoo.datasets.simulators.polynomial_phase import RATE_HZ, SAMPLES, SNRS_DB, PolynomialPhaseSignals
 from denoisezoo.loading import load
 from denoisezoo.models.layers.gabor import WINDOW, GaborTransform, as_channels, as_complex, signal_region
-from denoisezoo.models.semantic_denoiser import region_logits
+from denoisezoo.models.semantic_denoiser import form_of, region_logits
+from denoisezoo.models.semantic_forms import paper_coefficients
 from denoisezoo.models.semantic_pps import region_model
 from denoisezoo.runtime.offline import denoise
 
@@ -26,6 +28,12 @@ BATCH = 50
 EVEN_ODDS = 0.5  # the threshold that gives the fewest wrong pixels
 # By Parseval's theorem, a transform's mean square is the samples', each weighted by the frames that cover it.
 GABOR_WEIGHTS = np.convolve(np.ones(SAMPLES), WINDOW**2, "same")
+
+
+@dataclass(frozen=True)
+class Recovered:
+    samples: NDArray[np.complex64]  # (count, 128)
+    rmse: Figures  # of the Gabor coefficients
 
 
 @cache
@@ -71,10 +79,21 @@ def probabilities(segmenter: keras.Model, noisy: NDArray[Any]) -> NDArray[np.flo
     return np.asarray(keras.ops.sigmoid(logits))[..., 0]
 
 
-def denoised(denoiser: keras.Model, signals: PolynomialPhaseSignals) -> NDArray[np.complex64]:
-    """What a `semantic_denoiser` makes of the noisy signals."""
-    inputs, _ = labelled(as_channels(signals.noisy), as_channels(signals.clean))
-    return as_complex(denoiser.predict({n: np.asarray(inputs[n]) for n in denoiser.input}, BATCH, verbose=0))
+def recovered(denoiser: keras.Model, signals: PolynomialPhaseSignals) -> Recovered:
+    """Runs a `semantic_denoiser` on the noisy signals.
+
+    In the paper's form the RMSE is the paper's: that of the network's own coefficients. They need not be any
+    signal's transform, so the samples' error can be lower. In the mask form it is `gabor_rmse`.
+    """
+    inputs, clean = labelled(as_channels(signals.noisy), as_channels(signals.clean))
+    inputs = {name: np.asarray(inputs[name]) for name in denoiser.input}
+    if form_of(denoiser) == "mask":
+        samples = as_complex(denoiser.predict(inputs, BATCH, verbose=0))
+        return Recovered(samples, gabor_rmse(signals, samples))
+    both = keras.Model(denoiser.input, [denoiser.output, denoiser.get_layer("back_end").input])
+    channels, coefficients = both.predict(inputs, BATCH, verbose=0)
+    squared_errors = np.abs(as_complex(coefficients) - as_complex(paper_coefficients(clean))) ** 2
+    return Recovered(as_complex(channels), np.sqrt(mean_by_snr(signals, squared_errors)))
 
 
 def preset_estimate(preset: PresetName, signals: PolynomialPhaseSignals) -> NDArray[np.complex64]:

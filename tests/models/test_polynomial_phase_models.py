@@ -4,7 +4,6 @@ import textwrap
 
 import keras
 import numpy as np
-import polynomial_phase_study as study
 import pytest
 
 import denoisezoo as dz
@@ -18,7 +17,6 @@ from denoisezoo.models.semantic_denoiser import Connect, semantic_denoiser
 from denoisezoo.models.vgg_encoder_decoder import vgg_encoder_decoder
 from denoisezoo.recipes.checkpoints import fit_resumably
 from denoisezoo.recipes.protocols import polynomial_phase as scoring
-from denoisezoo.recipes.recipe import Workspace
 from denoisezoo.runtime.graph import Graph
 from denoisezoo.training.two_stage import DenoisingStage, SegmentationStage
 
@@ -91,12 +89,13 @@ def test_the_full_width_network_has_vgg16s_encoder_and_takes_a_training_step():
 @pytest.mark.parametrize(("build", "connection"), [(dncnn, "none"), (ffdnet, "noise_level")])
 def test_the_image_denoisers_learn(build, connection):
     keras.utils.set_random_seed(0)
-    stage = DenoisingStage(semantic_denoiser(build(width=0.25, depth=3, cell=(8, 4)), connection))
+    network = build(width=0.25, depth=3, cell=(8, 4))
+    stage = DenoisingStage(semantic_denoiser(network, connection, form="paper"))
     stage.compile(keras.optimizers.Adam(3e-3))
     losses = stage.fit(batches(SOURCE, 2, seed=0).take(1), epochs=10, shuffle=False, verbose=0).history[
         "loss"
     ]
-    assert losses[-1] < losses[0] - 0.1
+    assert np.log(losses[-1]) < np.log(losses[0]) - 0.1
 
 
 def test_the_second_stage_trains_the_denoiser_and_leaves_the_segmenter_as_it_was():
@@ -159,26 +158,6 @@ def test_two_replicas_train_to_the_weights_of_one():
     """
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
-
-
-def test_a_higher_order_starts_from_the_weights_of_order_2(tmp_path, monkeypatch):
-    runs = []
-
-    def fit_stage(stage, source, seed, steps, space):
-        runs.append((stage.name, steps))
-        for weight in stage.trainable_variables:
-            weight.assign_add(np.ones(weight.shape))
-        return 0.0
-
-    monkeypatch.setattr(study, "fit_stage", fit_stage)
-    monkeypatch.setattr(study, "split_of", lambda *arguments: SIGNALS)
-    monkeypatch.setattr(study, "narrow_segmenter", pointwise)
-    monkeypatch.setitem(study.VARIANTS, "tiny", study.Variant("binary", lambda inputs: pointwise(inputs, 2)))
-    trained = study.Study(Workspace(work=tmp_path), steps=30)
-    assert scoring.denoised(trained.denoiser("tiny", order=3), SIGNALS).shape == (10, 128)
-    assert runs == [("segmentation", 60), ("segmentation", 6), ("denoising", 30), ("denoising", 3)]
-    for name in ("segmenter", "tiny"):
-        assert [trained.network(name, order).get_weights()[1][0] for order in (2, 3)] == [1, 2]
 
 
 def test_the_scores_are_what_they_are_named():

@@ -10,10 +10,10 @@ from .layers.image_cells import normalised_stack, to_cells, to_pixels
 
 
 def dncnn(
-    inputs: int = 2, width: float = 1.0, depth: int = 17, cell: Sequence[int] = (1, 1), name: str = "dncnn"
+    width: float = 1.0, depth: int = 17, cell: Sequence[int] = (1, 1), name: str = "dncnn"
 ) -> keras.Model:
-    """Maps (batch, 128, 128, inputs) to a complex mask, (batch, 128, 128, 2): 1 minus the noise fraction."""
-    channels, image = round(64 * width), keras.Input((BINS, BINS, inputs))
+    """Builds a network for the form "paper": from coefficients, (batch, 128, 128, 2), to them less noise."""
+    channels, image = round(64 * width), keras.Input((BINS, BINS, 2))
     x = layers.Conv2D(channels, 3, padding="same", activation="relu")(to_cells(image, cell, channels))
     x = layers.Conv2D(channels, 3, padding="same")(normalised_stack(x, depth - 2))
-    return keras.Model(image, layers.Rescaling(-1.0, [1.0, 0.0])(to_pixels(x, cell, 2)), name=name)
+    return keras.Model(image, image - to_pixels(x, cell, 2), name=name)

@@ -8,11 +8,19 @@ from keras import ops
 
 from ..errors import InputError
 from .layers.frames import Float32Layer, Tensor
-from .layers.gabor import BINS, GaborTransform, InverseGaborTransform, power
+from .layers.gabor import BINS, GaborTransform, power
+from .semantic_forms import (
+    CoefficientsToSamples,
+    Form,
+    GaborBackEnd,
+    RestoreScale,
+    absolute_phase,
+    check_form,
+    relative_phase,
+)
 
 BLOCK = BINS
 PAPER_THRESHOLD = 0.8
-_REFERENCE_BINS = 2
 
 
 @dataclass(frozen=True)
@@ -48,30 +56,22 @@ class GaborFrontEnd(Float32Layer):
         return coefficients, ops.sqrt(power(coefficients)), rms
 
 
-def _product(a: Tensor, b: Tensor, conjugate: bool = False) -> list[Tensor]:
-    """The real and imaginary parts of a times b, or of a times b's conjugate."""
-    (p, q), (r, s) = ops.split(a, 2, axis=-1), ops.split(b, 2, axis=-1)
-    return [p * r + q * s, q * r - p * s] if conjugate else [p * r - q * s, q * r + p * s]
-
-
 @keras.saving.register_keras_serializable("denoisezoo")
 class Connect(Float32Layer):
-    """The paper's connection function. Returns the network's input, and the coefficients that it masks.
+    """The paper's connection function. Returns the network's input, and the coefficients that it keeps."""
 
-    The network sees each coefficient's phase relative to that two bins below. The absolute phase is random
-    and turns at every frame, and a short run never learns to see past it.
-    """
-
-    def __init__(self, connection: str, threshold: float = PAPER_THRESHOLD, **kwargs: Any) -> None:
+    def __init__(
+        self, connection: str, threshold: float = PAPER_THRESHOLD, form: Form = "mask", **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.connection, self.threshold = connection, threshold
+        self.connection, self.threshold, self.form = connection, threshold, form
 
     def call(self, coefficients: Tensor, magnitude: Tensor, guide: Tensor = None) -> tuple[Tensor, Tensor]:
-        def below(x: Tensor) -> Tensor:
-            return ops.concatenate([x[:, :, -_REFERENCE_BINS:], x[:, :, :-_REFERENCE_BINS]], axis=2)
-
-        kind, reference = CONNECTIONS[self.connection], below(magnitude) + 1e-6
-        channels = [part / reference for part in _product(coefficients, below(coefficients), conjugate=True)]
+        kind = CONNECTIONS[self.connection]
+        if self.form == "paper":
+            channels = absolute_phase(coefficients)
+        else:
+            channels = relative_phase(coefficients, magnitude)
         if kind.thresholded:
             guide = ops.cast(guide >= self.threshold, "float32")
         if kind.multiplies:
@@ -79,15 +79,8 @@ class Connect(Float32Layer):
         return ops.concatenate(channels if guide is None else [*channels, guide], axis=-1), coefficients
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"connection": self.connection, "threshold": self.threshold}
-
-
-@keras.saving.register_keras_serializable("denoisezoo")
-class GaborBackEnd(Float32Layer):
-    """Multiplies the coefficients by the network's complex mask, and goes back to samples at their scale."""
-
-    def call(self, coefficients: Tensor, mask: Tensor, rms: Tensor) -> Tensor:
-        return InverseGaborTransform().call(ops.concatenate(_product(coefficients, mask), axis=-1)) * rms
+        settings = {"connection": self.connection, "threshold": self.threshold, "form": self.form}
+        return super().get_config() | settings
 
 
 def region_logits(segmenter: keras.Model) -> keras.Model:
@@ -101,22 +94,30 @@ def semantic_denoiser(
     connection: str,
     segmenter: keras.Model | None = None,
     threshold: float = PAPER_THRESHOLD,
+    form: Form = "mask",
 ) -> keras.Model:
     """Builds the paper's denoiser for blocks of 128 I/Q samples.
 
     Args:
-        network: from the connection's channels, (batch, 128, 128, 2 or 3), to a complex mask with 2 channels.
+        network: from the connection's channels, (batch, 128, 128, 2 or 3), to real and imaginary parts.
         connection: what the network sees beside the Gabor coefficients. A key of `CONNECTIONS`.
         segmenter: from Gabor magnitudes, (batch, 128, 128, 1), to the logits of the signal's region.
         threshold: the probability from which the "binary" and "product" connections count a point as signal.
+        form: with "paper", the network maps the coefficients of equation 5 to clean ones, and
+            `DenoisingStage` trains it on equation 8. With "mask", it is given relative phases and returns a
+            complex mask, as in `semantic_pps`.
 
     Returns:
         A model from a dictionary with `noisy`, (batch, 128, 2), and any input that the connection names,
         to clean samples.
 
     Raises:
-        InputError: if the connection is unknown, or needs a segmenter and has none.
+        InputError: if the connection or the form is unknown, or a segmenter is needed and missing.
+
+    Example:
+        >>> denoiser = semantic_denoiser(vgg_encoder_decoder(3, 2), "binary", segmenter, form="paper")
     """
+    check_form(form)
     if connection not in CONNECTIONS:
         raise InputError(
             f"There is no connection named {connection!r}. Choose from {', '.join(CONNECTIONS)}."
@@ -133,6 +134,21 @@ def semantic_denoiser(
         case "noise_rms":
             inputs["noise_rms"] = keras.Input((1, 1), name="noise_rms")
             guide = ops.ones_like(magnitude) * ops.expand_dims(inputs["noise_rms"] / rms, -1)
-    image, kept = Connect(connection, threshold, name="front_end_connection")(coefficients, magnitude, guide)
-    clean = GaborBackEnd(name="back_end")(kept, network(image), rms)
+    connect = Connect(connection, threshold, form, name="front_end_connection")
+    image, kept = connect(coefficients, magnitude, guide)
+    if form == "paper":
+        recovered = RestoreScale(name="back_end_scale")(network(image), rms)
+        clean = CoefficientsToSamples(name="back_end")(recovered)
+    else:
+        clean = GaborBackEnd(name="back_end")(kept, network(image), rms)
     return keras.Model(inputs, clean, name="semantic_denoiser")
+
+
+def form_of(denoiser: keras.Model) -> Form:
+    """Returns the form that `semantic_denoiser` built a model in."""
+    return denoiser.get_layer("front_end_connection").form
+
+
+def coefficient_model(denoiser: keras.Model) -> keras.Model:
+    """Cuts a denoiser of the paper's form short at its recovered coefficients, (batch, 128, 128, 2)."""
+    return keras.Model(denoiser.input, denoiser.get_layer("back_end_scale").output, name="coefficients")

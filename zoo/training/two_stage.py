@@ -1,7 +1,8 @@
 """Segmentation first, then denoising with the segmenter frozen. Each stage trains under plain `model.fit`.
 
 Both take batches of `({"noisy", "region", "noise_rms"}, clean)`, and a `compile` with an optimiser alone.
-Both losses are logarithms of each signal's own error: plain means would attend only to the lowest SNRs.
+In the form "paper" the losses are the paper's equations 7 and 8. In the form "mask" they are logarithms of
+each signal's own error, since plain means attend mostly to the lowest SNRs.
 """
 
 from typing import Any
@@ -12,7 +13,8 @@ from keras import ops
 
 from ..models.denoiser import require_tensorflow_backend
 from ..models.layers.frames import Tensor
-from ..models.semantic_denoiser import region_logits
+from ..models.semantic_denoiser import coefficient_model, form_of, region_logits
+from ..models.semantic_forms import Form, check_form, paper_coefficients
 
 Inputs = dict[str, Tensor]
 # Errors well below these no longer count.
@@ -20,10 +22,10 @@ CROSS_ENTROPY_FLOOR, NOISE_FRACTION_FLOOR = 0.03, 0.05
 
 
 class _Stage(keras.Model):
-    def __init__(self, model: keras.Model, name: str) -> None:
+    def __init__(self, model: keras.Model, form: Form, name: str) -> None:
         require_tensorflow_backend("Two-stage training")
         super().__init__(name=name, dtype="float32")
-        self.model = model
+        self.model, self.form = model, form
         self.mean_loss = keras.metrics.Mean(name="loss")
         self.built = True
 
@@ -71,6 +73,10 @@ class SegmentationStage(_Stage):
 
     Args:
         segmenter: from Gabor magnitudes, (batch, 128, 128, 1), to logits of that shape.
+        form: "paper" for equation 7, the plain cross-entropy, or "mask" for the logarithm of each signal's.
+
+    Raises:
+        InputError: if the form is unknown.
 
     Example:
         >>> stage = SegmentationStage(segmenter)
@@ -78,24 +84,28 @@ class SegmentationStage(_Stage):
         >>> stage.fit(batches(with_fresh_noise(signals), size=32, seed=0), steps_per_epoch=312)
     """
 
-    def __init__(self, segmenter: keras.Model) -> None:
+    def __init__(self, segmenter: keras.Model, form: Form = "mask") -> None:
+        check_form(form)
         segmenter.trainable = True
-        super().__init__(region_logits(segmenter), "segmentation")
+        super().__init__(region_logits(segmenter), form, "segmentation")
 
     def get_config(self) -> dict[str, Any]:
-        return {"segmenter": keras.saving.serialize_keras_object(self.model.layers[-1])}
+        return {"segmenter": keras.saving.serialize_keras_object(self.model.layers[-1]), "form": self.form}
 
     def call(self, inputs: Inputs, training: bool = False) -> Tensor:
         return self.model(inputs["noisy"], training=training)
 
     def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
         cross_entropy = ops.mean(ops.softplus(output) - output * inputs["region"], axis=(1, 2, 3))
-        return ops.log(cross_entropy + CROSS_ENTROPY_FLOOR)
+        return cross_entropy if self.form == "paper" else ops.log(cross_entropy + CROSS_ENTROPY_FLOOR)
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
 class DenoisingStage(_Stage):
-    """Trains a denoiser on the fraction of the noise's power that it leaves. Use it as `SegmentationStage`.
+    """Trains a denoiser on the loss of its form. Use it as `SegmentationStage`.
+
+    For the form "paper" that is equation 8, the mean squared error of the recovered coefficients. For "mask"
+    it is the logarithm of the fraction of the noise's power that is left in the samples.
 
     Args:
         denoiser: a model from `semantic_denoiser`.
@@ -105,7 +115,8 @@ class DenoisingStage(_Stage):
     def __init__(self, denoiser: keras.Model, segmenter: keras.Model | None = None) -> None:
         if segmenter is not None:
             segmenter.trainable = False
-        super().__init__(denoiser, "denoising")
+        form = form_of(denoiser)
+        super().__init__(coefficient_model(denoiser) if form == "paper" else denoiser, form, "denoising")
 
     def get_config(self) -> dict[str, Any]:
         return {"denoiser": keras.saving.serialize_keras_object(self.model)}
@@ -114,5 +125,7 @@ class DenoisingStage(_Stage):
         return self.model({name: inputs[name] for name in self.model.input}, training=training)
 
     def signal_losses(self, inputs: Inputs, clean: Tensor, output: Tensor) -> Tensor:
+        if self.form == "paper":
+            return ops.mean(ops.square(output - paper_coefficients(clean)), axis=(1, 2, 3))
         left, noise = (ops.mean(ops.square(x - clean), axis=(1, 2)) for x in (output, inputs["noisy"]))
         return ops.log(left / (noise + 1e-20) + NOISE_FRACTION_FLOOR)
