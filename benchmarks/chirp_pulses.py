@@ -87,6 +87,20 @@ def envelopes(rng: np.random.Generator, trials: int) -> None:
             print_row([name, kind, *map(percent, np.array(rows).T)])
 
 
+def best_possible_ends(level_db: float, is_complex: bool, trials: int = 2000) -> float:
+    """Returns how often both ends can be within 5% at best, by a judge who knows all else about the pulse.
+
+    Each sample's log likelihood ratio is then Gaussian, and the best guess at an end is the middle of the
+    interval of ±5% that holds the most of its likelihood.
+    """
+    rng, reach, half = np.random.default_rng(0), round(0.05 * RADAR), RADAR // 2
+    drift = 10 ** (level_db / 10) / (1 if is_complex else 2)
+    ratios = rng.normal(np.repeat([drift, -drift], half), (2 * drift) ** 0.5, (trials, RADAR)).cumsum(axis=1)
+    below = np.exp(ratios - ratios.max(axis=1, keepdims=True)).cumsum(axis=1)
+    guesses = reach + (below[:, 2 * reach :] - below[:, : -2 * reach]).argmax(axis=1)
+    return float(np.mean(np.abs(guesses - half) <= reach) ** 2)
+
+
 def radar(rng: np.random.Generator, trials: int) -> None:
     print("A linear pulse of 4,096 samples; % of trials")
     print_row(["samples", "SNR (dB)", "signal", "found", "rate within 0.2%", "ends within 5%", "time (s)"])
@@ -108,11 +122,17 @@ def radar(rng: np.random.Generator, trials: int) -> None:
             rows.append([fit.found, fit.found and is_close, fit.found and worst < 0.05 * RADAR])
         each_s = (time.process_time() - started) / trials
         print_row([f"{samples:,}", levels_db, kind, *map(percent, np.array(rows).T), f"{each_s:.1f}"])
+    for kind, is_complex in KINDS.items():
+        print(
+            f"At -15 dB, both ends can be within 5% in {best_possible_ends(-15, is_complex):.0%} if {kind}."
+        )
 
 
 def misfit(rng: np.random.Generator, trials: int) -> None:
     print("Three tracks that are no polynomial, in turn, on 1,024 samples; %")
-    print_row(["SNR (dB)", "found", "fits_well", "frequency covered", "within 5 errors"])
+    print_row(
+        ["SNR (dB)", "found", "fits_well", "frequency covered", "within 5 errors", "covered if fits_well"]
+    )
     tracks = [shape(np.arange(1024) / 1024) for shape in list(SHAPES.values())[2:]]
     for level_db in (0, 15, 40):
         rows = []
@@ -122,7 +142,8 @@ def misfit(rng: np.random.Generator, trials: int) -> None:
             fit = dz.estimate_chirp(clean + white(rng, 1024, is_complex), 1)
             misses = (np.abs(fit.frequency - cycles) / fit.frequency_error)[fit.start : fit.stop]
             rows.append([fit.found, fit.fits_well, np.mean(misses < 1.96), np.mean(misses < 5)])
-        print_row([level_db, *map(percent, np.array(rows).T)])
+        table = np.array(rows)
+        print_row([level_db, *map(percent, table.T), percent(table[table[:, 1] > 0, 2])])
 
 
 def noise(rng: np.random.Generator, trials: int) -> None:

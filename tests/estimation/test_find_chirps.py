@@ -71,6 +71,13 @@ def test_noise_clicks_and_silence_hold_no_pulse(rng):
         assert dz.find_chirps(signal, 1) == []
 
 
+def test_a_bump_at_zero_or_at_half_the_rate_is_no_pulse(rng):
+    signal = white(rng, 20_000, False)
+    signal[5000:5040] += 30 * np.hanning(40)
+    signal[12_000:12_040] += 30 * np.hanning(40) * (-1) ** np.arange(40)
+    assert dz.find_chirps(signal, 1) == []
+
+
 def test_pulses_at_the_joins_of_blocks_come_once_and_memory_does_not_grow(rng, monkeypatch):
     monkeypatch.setattr(long_records, "BLOCK", 1 << 16)
     signal, starts, peaks = white(rng, 260_000, False).astype(np.float32), range(15_000, 250_000, 16_300), []

@@ -70,6 +70,12 @@ def test_less_noise_never_hides_a_chirp_and_errors_cover_a_misfit(rng, is_comple
         assert np.nanquantile(np.abs(fit.frequency - cycles) / fit.frequency_error, 0.8) < 3
 
 
+def test_errors_cover_a_hyperbola_that_passes_for_a_polynomial_near_the_noise(rng):
+    cycles = SHAPES["hyperbolic"](TIME)
+    fits = [dz.estimate_chirp(sweep(rng, cycles, False) + white(rng, 1024, False), 1) for _ in range(4)]
+    assert np.mean([np.abs(fit.frequency - cycles) < 1.96 * fit.frequency_error for fit in fits]) > 0.85
+
+
 @pytest.mark.parametrize("noise", [1, 0.03, 0])
 def test_eight_lora_symbols_do_not_pass_for_one_chirp(rng, noise):
     cycles = ((np.arange(128) + rng.integers(128, size=(8, 1))) % 128 / 128 - 0.5).ravel()

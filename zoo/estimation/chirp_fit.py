@@ -16,6 +16,7 @@ from .model_selection import Hypothesis
 from .phase_tracks import basis, chunks, coarse_frequency, frequency, to_powers, without_aliases
 from .pulses.baseband import floor_variance
 from .pulses.long_records import Placed
+from .track_fitting import truncation_factor
 
 _CARD = Card("estimate_chirp", "chirp", 1)
 
@@ -181,7 +182,8 @@ def steady_fit(record: Record, hypothesis: Hypothesis, first: int, unit: float, 
     best, samples, length = hypothesis.best, len(hypothesis.problem.signal), len(record.array)
     track = _chosen_alias(best.track, samples, record.is_complex, record.near)
     covariance, scale = hypothesis.covariance(), hypothesis.scale * unit
-    tracks = _with_deviations(track, covariance[1:, 1:] + _rival_covariance(hypothesis, track))
+    own = covariance[1:, 1:] * truncation_factor(best.order, hypothesis.problem.lowest)
+    tracks = _with_deviations(track, own + _rival_covariance(hypothesis, track))
     offset = hypothesis.mean * unit + best.offset * scale
     signal, hertz, hertz_error = (
         np.empty(length, record.result_type),

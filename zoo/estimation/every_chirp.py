@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..system.progress import progress_bar
 from .chirp_fit import ChirpFit, Record, pulse_fit
 from .model_selection import HIGHEST_ORDER
 from .pulses.long_records import pulses_in
-from .pulses.pulse import Orders
+from .pulses.pulse import Orders, Pulse
 from .pulses.pursuit import Pursuit
 
 THRESHOLD = 20.0  # in nats. Noise reaches it far less than once in a million samples.
+FEWEST_CYCLES = 2
+
+
+def _is_bump(pulse: Pulse) -> bool:
+    """Tells whether a real pulse is too near 0 Hz or half the rate, for its length, to have a frequency."""
+    cycles = np.abs(pulse.frequency - np.rint(2 * pulse.frequency) / 2)
+    return bool(cycles @ pulse.envelope < FEWEST_CYCLES * pulse.envelope.max())
 
 
 def each_chirp(record: Record) -> Iterator[ChirpFit]:
@@ -19,7 +27,8 @@ def each_chirp(record: Record) -> Iterator[ChirpFit]:
     pursuit = Pursuit(Orders(1, HIGHEST_ORDER), THRESHOLD)
     with progress_bar("Finding chirps", len(record.array)) as advance:
         for placed in pulses_in(record.array, pursuit, advance):
-            yield pulse_fit(record, placed, placed.pulse.span)
+            if record.is_complex or not _is_bump(placed.pulse):
+                yield pulse_fit(record, placed, placed.pulse.span)
 
 
 def find_chirps(signal: ArrayLike, sample_rate: float, *, near_hz: float | None = None) -> list[ChirpFit]:

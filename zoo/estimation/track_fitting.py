@@ -20,12 +20,22 @@ RIVAL_MARGIN = 4.0  # in nats: a fit that is further behind the best is forgotte
 # For each order, in nats for each e-fold of length. Noise gains about that much from the wider search.
 ORDER_PENALTY = 0.77
 HIGH_ORDER_PENALTY = 2.5  # more, in nats, for each order above the usual
+TRUNCATION = 6.0  # from the scatter of fits to simulated hyperbolic sweeps
 
 
 def order_penalty(orders: Any, samples: int, lowest: int) -> Any:
     """Returns the log likelihood, in nats, that an order must gain to be chosen."""
     beyond = np.maximum(orders - max(USUAL_ORDER, lowest), 0)
     return ORDER_PENALTY * math.log(max(samples, 64)) * orders + HIGH_ORDER_PENALTY * beyond
+
+
+def truncation_factor(order: int, lowest: int) -> float:
+    """Returns the factor on a track's covariance that allows for the terms beyond its order.
+
+    An unusually high order that the data chose mostly stands in for another curve, such as a hyperbola.
+    The next terms are then as large as the order's penalty lets the noise hide.
+    """
+    return TRUNCATION if order > max(USUAL_ORDER, lowest) else 1.0
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,12 @@ ROUNDING = 1e-7  # of a pulse's power: noise is never taken to be weaker
 _FEWEST_BLOCKS, _NOISE_TERMS = 512, 128
 
 
+def median(values: NDArray[Any]) -> Any:
+    """Returns the median along the last axis. On a few dozen values, `np.median` takes ten times as long."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+
+
 def floor_variance(signal: NDArray[Any]) -> float:
     """Returns the variance that white noise of unit power has once it is demodulated."""
     return 0.5 if np.iscomplexobj(signal) else 2.0
@@ -72,7 +78,7 @@ def variance_along(values: NDArray[np.complexfloating], expected: float, beyond:
     """
     powers = np.abs(cosine_terms(values, _NOISE_TERMS + 2 * beyond)) ** 2
     flanks = powers[max(len(powers) // 8, min(beyond, len(powers) // 2)) :]
-    measured = float(np.median(flanks)) / (2 * np.log(2)) + ROUNDING * powers.sum() / len(values) + 1e-300
+    measured = float(median(flanks)) / (2 * np.log(2)) + ROUNDING * powers.sum() / len(values) + 1e-300
     deviations = np.log(measured / expected) * len(flanks) ** 0.5 / 1.44
     return expected if -3 < deviations < 2 else float(measured)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ..phase_tracks import chunks, conjugate_carriers
+from .baseband import median
 
 # For each window length, the most sweep rates to try. Faster sweeps are left to shorter windows.
 RATES = {32: 96, 64: 96, 128: 96, 256: 96, 512: 96, 1024: 96, 2048: 32, 4096: 32, 16384: 16}
@@ -67,7 +68,7 @@ def _peaks(heights: NDArray[np.float32], threshold: float) -> Iterator[tuple[int
     sweeps, scores = heights[frames, :, bins].argmax(axis=1), best[frames, bins].astype(float) ** 2
     # A click or a burst of noise raises the flanks as well. The floor alone gives them a median of 0.7.
     flanks = heights[frames[:, None], sweeps[:, None], (bins[:, None] + _FLANKS) % length]
-    is_clear = scores > threshold * (2.2 * np.median(flanks, axis=1) ** 2 - 1.2)
+    is_clear = scores > threshold * (2.2 * median(flanks) ** 2 - 1.2)
     return zip(*(x[is_clear].tolist() for x in (frames, sweeps, bins, scores)), strict=True)
 
 
@@ -84,6 +85,9 @@ def _of_length(signal: NDArray[Any], length: int, most: int, wanted: NDArray[np.
         if heights.max() < threshold**0.5:
             continue
         for frame, sweep, place, score in _peaks(heights, threshold):
+            # At 0 Hz and at half the rate, a real chirplet lies on its own mirror image and has no phase.
+            if not is_complex and place % hop in (hop - 1, 0, 1):
+                continue
             frequency = (place / length + 0.5) % 1 - 0.5
             sign = -1 if frequency < 0 and not is_complex else 1
             centre, rate = int(chosen[part][frame]) * hop, float(sweeps[sweep]) / length**2

@@ -101,7 +101,9 @@ def _gaussian(along: Values, start: int, stop: int) -> Values:
         shape = np.exp(powers @ parabola)
         slopes = powers.T * shape
         step = np.linalg.solve(slopes @ slopes.T + 1e-9 * np.eye(3), slopes @ (means / scale - shape))
-        parabola += step / max(np.abs(step).max() / 2, 1)
+        parabola += step / max((longest := np.abs(step).max()) / 2, 1)
+        if longest < 0.01:
+            break
     logs = np.polyval(parabola, 2 * (np.arange(len(along)) - start) / (stop - start) - 1)
     return scale * np.exp(np.clip(logs, -30, logs[start:stop].max()))
 
@@ -111,7 +113,7 @@ def _free(along: Values, start: int, stop: int, variance: float, bandwidth: floa
     most = int(np.clip(2 * bandwidth * (stop - start), 1, MOST_TERMS))
     terms = significant(cosine_terms(along[start:stop], most), variance)
     inside = np.maximum(from_cosine_terms(terms, stop - start), 0)
-    return np.r_[np.full(start, inside[0]), inside, np.full(len(along) - stop, inside[-1])], len(terms)
+    return inside.take(np.arange(-start, len(along) - start), mode="clip"), len(terms)
 
 
 def best_envelope(along: Values, last: Envelope, variance: float, bandwidth: float) -> Envelope:

@@ -51,7 +51,7 @@ class PhaseRegression:
     def track(self, phase: Values, variance: float) -> Values:
         """Fits the order whose penalised likelihood is highest."""
         terms = (np.sqrt(self.weights) * phase) @ self.axes
-        left_out = np.r_[np.cumsum(terms[:0:-1] ** 2)[::-1], 0][self.orders]
+        left_out = np.append(np.cumsum(terms[:0:-1] ** 2)[::-1], 0)[self.orders]
         count = 1 + self.orders[np.argmin(left_out / (2 * variance) + self.penalties)]
         return self.inverse[:count, :count] @ terms[:count]
 

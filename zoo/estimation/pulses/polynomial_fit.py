@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..search_plan import USUAL_ORDER
+from ..track_fitting import truncation_factor
 from .baseband import (
     MOST_TERMS,
     TERM_PENALTY,
@@ -107,8 +108,9 @@ def fit_polynomial(
     misfit = misfit_energy(across, pulse.variance, bandwidth_along(signal, pulse.phase))
     if misfit > MISFIT_FRACTION * pulse.energy:
         return as_measured(signal, pulse.start, pulse.phase, MOST_TERMS, orders)
-    # A high order often stands in for another curve, whose next term is as large as the noise can hide.
-    hidden = 1.0 if len(pulse.track) - 1 >= max(USUAL_ORDER, orders.lowest + 1) else 0.0
+    # Faint ends hide the next terms, so for a pulse even the highest usual order is in some doubt.
+    order = len(pulse.track) - 1
+    hidden = truncation_factor(order, orders.lowest) - 1 + (order == USUAL_ORDER > orders.lowest)
     # A weak pulse's envelope and ends were chosen in the same noise, and so flatter its track.
     flattery = min(FLATTERY * 2 * pulse.variance / max(pulse.energy, 1e-300), 1)
     return replace(pulse, covariance=pulse.covariance * (1 + hidden + flattery + misfit / pulse.variance))

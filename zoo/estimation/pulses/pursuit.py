@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .baseband import floor_variance
 from .chirplet_search import Chirplet, matching_chirplets
-from .polynomial_fit import fit_polynomial, with_faint_ends
+from .polynomial_fit import WEAK, fit_polynomial, with_faint_ends
 from .pulse import Orders, Pulse
 from .pulse_fitting import fit_pulse
 from .reverberation import MUCH_WEAKER, in_band_of, is_new, is_reverberation, without_fragments
@@ -91,7 +91,8 @@ class Pursuit:
                 waveform = pulse.waveform(is_complex)
                 left[pulse.span] -= waveform
                 removed[pulse.span] += waveform
-                changed[pulse.span] = True
+                # Faint pulses hide little, so those of a later search do not call for another.
+                changed[pulse.span] |= not search or pulse.gain(floor_variance(left)) > WEAK
                 if len(pulses) >= self.most:
                     break
             if not changed.any() or len(pulses) >= self.most:
