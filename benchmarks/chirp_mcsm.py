@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from card_tables.chirp import BEST_PUBLISHED, MCSM_LEVELS_DB, mcsm_measure
 from mcsm_benchs.Benchmark import Benchmark
 from mcsm_benchs.SignalBank import SignalBank
 from numpy.typing import NDArray
@@ -19,14 +20,7 @@ from denoisezoo.classical.thresholding import garrote
 from denoisezoo.export.preset_folder import record_scores
 
 Array = NDArray[np.float64]
-SAMPLES, REPETITIONS, LEVELS_DB = 1024, 30, (-5, 0, 10, 20)
-BEST_PUBLISHED = {  # output SNR in dB, January 2024
-    "McMultiLinear": (0.45, 5.62, 15.70, 25.64),
-    "McMultiLinear2": (0.14, 4.79, 14.89, 24.45),
-    "McSyntheticMixture": (0.49, 5.49, 15.51, 25.14),
-    "McSyntheticMixture2": (1.38, 6.47, 16.96, 26.15),
-    "McSyntheticMixture3": (1.60, 6.93, 17.80, 27.00),
-}
+SAMPLES, REPETITIONS = 1024, 30
 
 
 def output_db(method: Callable[[Array], Array]) -> Array:
@@ -41,14 +35,20 @@ def output_db(method: Callable[[Array], Array]) -> Array:
         return Benchmark.snr_comparison(clean, estimates, **scored).mean()
 
     signals = [np.asarray(bank.signalDict[name]) for name in BEST_PUBLISHED]
-    return np.array([[cell(clean, level) for level in LEVELS_DB] for clean in signals])
+    return np.array([[cell(clean, level) for level in MCSM_LEVELS_DB] for clean in signals])
 
 
 def add_to_card(preset: Preset, tables: dict[str, Array]) -> None:
     scores = dict(preset.card.scores)
     for method, table in tables.items():
-        means = zip(LEVELS_DB, table.mean(axis=0), strict=True)
-        row = {f"mcsm-benchs, output at {level} dB": round(float(mean), 4) for level, mean in means}
+        rows = {"": table.mean(axis=0)}
+        if method == preset.card.name:
+            rows |= dict(zip(BEST_PUBLISHED, table, strict=True))
+        row = {
+            mcsm_measure(level, signal): round(float(figure), 4)
+            for signal, figures in rows.items()
+            for level, figure in zip(MCSM_LEVELS_DB, figures, strict=True)
+        }
         if method in scores:
             scores[method] = scores[method] | row
     record_scores(preset, scores)
@@ -57,7 +57,7 @@ def add_to_card(preset: Preset, tables: dict[str, Array]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("preset", nargs="?", default="chirp")
-    parser.add_argument("--update-card", action="store_true", help="add the means to the card's scores")
+    parser.add_argument("--update-card", action="store_true", help="add the figures to the card's scores")
     options = parser.parse_args()
     preset = find_preset(options.preset)
     measured = {
@@ -67,7 +67,7 @@ def main() -> None:
     }
     published = np.array(list(BEST_PUBLISHED.values()))
     for method, table in (measured | {"best published": published}).items():
-        print(f"\n{method:22}", *(f"{level:4} dB" for level in LEVELS_DB))
+        print(f"\n{method:22}", *(f"{level:4} dB" for level in MCSM_LEVELS_DB))
         for name, row in zip([*BEST_PUBLISHED, "mean"], [*table, table.mean(axis=0)], strict=True):
             print(f"{name:22}", *(f"{figure:7.2f}" for figure in row))
         print(f"over the best published at -5, 0 and 10 dB: {(table - published)[:, :3].mean():+.2f} dB")

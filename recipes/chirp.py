@@ -8,29 +8,32 @@ import tensorflow as tf
 from keras import ops
 from numpy.typing import NDArray
 
-from denoisezoo.datasets.pipelines.chirp_batches import chirp_batch
+from denoisezoo.datasets.pipelines.chirp_batches import SHAPES, chirp_batch
 from denoisezoo.datasets.pipelines.stepwise import stepwise
 from denoisezoo.datasets.simulators.chirp import simulate_chirps
-from denoisezoo.models.chirp_pursuit import ALIGNMENT, chirp_pursuit, with_drafts
+from denoisezoo.models.chirp_pursuit import chirp_pursuit, with_drafts
+from denoisezoo.models.layers.chirp_front_end import MARGIN
 from denoisezoo.models.layers.chirplets import HOP
 from denoisezoo.models.layers.frames import Tensor
 from denoisezoo.models.layers.gabor import as_channels
 from denoisezoo.scoring import snr_db
-from denoisezoo.training.soap import Soap
+from denoisezoo.training.soap import Soap, warm_up_and_decay
 
 from .checkpoints import fit_resumably
+from .precision import fast_precision
 from .protocols.chirp_scores import score
 from .recipe import Recipe, Trained, Workspace
 
-STEPS, WARM_UP_STEPS = 8200, 60
-# The learning rate holds, then cools to zero, then starts again lower for a polish on crowded signals.
-COOLING_FROM, POLISH_FROM = 3200 / STEPS, 7200 / STEPS
-PEAK_RATE, POLISH_RATE, CROWDED_FRACTION = 3e-3, 6e-4, 0.5
-# Before the cooling, and from then on. The first teaches what noise looks like, but rewards silence so highly
-# that faint signals go with it. The second brings them back.
-NOISE_FLOORS = (0.004, 0.06)
-LOSS_WEIGHTS = (1.0, 0.15, 0.25)  # of the output, and of the two passes' drafts
-VALIDATION_SEEDS = range(1_000_000, 1_000_016)
+STEPS, WARM_UP_STEPS, PEAK_RATE = 8700, 60, 2e-3
+# Steps are counted as in a run of the full length. After a cosine decay, the rate starts twice more from a
+# lower value, and falls along a line: (first step, last step, rate).
+POLISHES = ((6000, 7500, 5e-4), (7500, STEPS, 4e-4))
+# From each step on, the fractions of the long and of the short signals that are crowded ones in white noise.
+# They teach the network to follow ridges. Too many short ones make it worse in band-limited noise.
+CROWDED_FROM = {0: (0.85, 0.85), 1200: (0.5, 0.5), 6000: (0.75, 0.75), 7500: (0.8, 0.1)}
+SHORT = 512  # samples
+LOSS_WEIGHTS = (1.0, 0.1, 0.15)  # of the output, and of the two passes' drafts
+VALIDATION_SEEDS = range(1_000_000, 1_000_048)
 
 
 class _Rates(keras.optimizers.schedules.LearningRateSchedule):
@@ -38,10 +41,14 @@ class _Rates(keras.optimizers.schedules.LearningRateSchedule):
         self.steps = steps
 
     def __call__(self, step: Tensor) -> Tensor:
-        done = ops.cast(step, "float32")
-        fraction, rise = done / self.steps, ops.minimum((done + 1) / WARM_UP_STEPS, 1.0)
-        main = PEAK_RATE * ops.minimum(rise, (POLISH_FROM - fraction) / (POLISH_FROM - COOLING_FROM))
-        return ops.where(fraction < POLISH_FROM, main, POLISH_RATE * (1 - fraction) / (1 - POLISH_FROM))
+        done = ops.cast(step, "float32") * (STEPS / self.steps)
+        main = warm_up_and_decay(
+            PEAK_RATE, POLISHES[0][0], WARM_UP_STEPS, PEAK_RATE / 30, last_fraction=0.005
+        )
+        rate = main(done)
+        for first, last, start in POLISHES:
+            rate = ops.where(done < first, rate, start * (last - done) / (last - first))
+        return rate
 
     def get_config(self) -> dict[str, int]:
         return {"steps": self.steps}
@@ -57,14 +64,14 @@ def _draft_error_db(clean: Tensor, draft: Tensor) -> Tensor:
 
     Without this loss the last pass does nearly all the work, and the first learns nothing.
     """
-    error = draft[:, HOP : HOP + ops.shape(clean)[1]] - clean
+    error = draft[:, MARGIN : MARGIN + ops.shape(clean)[1]] - clean
     return 10 * ops.log10(2 * ops.mean(ops.square(error) + 0.006 * ops.square(clean), axis=(1, 2)) + 1)
 
 
 def _validation() -> Callable[[keras.Model], dict[str, float]]:
     held_out = [
-        simulate_chirps(1024, seed, is_real=True, components=4 + index % 5, noise="white")
-        for index, seed in enumerate(VALIDATION_SEEDS)
+        simulate_chirps(1024, seed, is_real=True, components=3 + seed % 6, noise="white")
+        for seed in VALIDATION_SEEDS
     ]
     clean = np.stack([chirps.clean for chirps in held_out])
 
@@ -77,19 +84,24 @@ def _validation() -> Callable[[keras.Model], dict[str, float]]:
 
 def train(space: Workspace, seed: int, steps: int) -> Trained:
     model = chirp_pursuit(name="chirp")
-    trainer, optimizer = with_drafts(model), Soap(_Rates(steps), weight_decay=0.04, global_clipnorm=10)
+    # The limit is below every batch's norm. Without it, the noisy gradients of short signals drown the rest.
+    trainer, optimizer = with_drafts(model), Soap(_Rates(steps), weight_decay=0.04, global_clipnorm=1)
     losses = (_error_db, _draft_error_db, _draft_error_db)
-    trainer.compile(optimizer, losses, loss_weights=LOSS_WEIGHTS, jit_compile=False)
 
     def batch(step: int) -> NDArray[np.float32]:
-        is_cooling, is_polish = (step >= round(steps * fraction) for fraction in (COOLING_FROM, POLISH_FROM))
-        return chirp_batch(seed, step, NOISE_FLOORS[is_cooling], CROWDED_FRACTION * is_polish)
+        stage = max(first for first in CROWDED_FROM if step * STEPS >= first * steps)
+        return chirp_batch(seed, step, CROWDED_FROM[stage][SHAPES[step % len(SHAPES)][2] <= SHORT])
 
     def batches_from(step: int) -> tf.data.Dataset:
         pairs = stepwise(batch, step, channels=2)
         return pairs.map(lambda noisy, clean: (noisy, (clean,) * len(losses)))
 
-    return model, fit_resumably(trainer, batches_from, steps, space.work / model.name, 400, _validation())
+    with fast_precision(
+        layer for layer in model.layers if not layer.name.startswith(("front_end", "back_end"))
+    ):
+        trainer.compile(optimizer, losses, loss_weights=LOSS_WEIGHTS, jit_compile=False)
+        seconds = fit_resumably(trainer, batches_from, steps, space.work / model.name, 500, _validation())
+    return model, seconds
 
 
 RECIPES = {
@@ -97,10 +109,10 @@ RECIPES = {
         card={
             "kind": "chirp",
             "sample_rate": 1000,  # nominal: chirps are never resampled
-            "alignment": ALIGNMENT,
+            "alignment": HOP,
             "contexts_per_window": 6,
             "description": "Real or complex chirps, up to eight, in white, coloured or band-limited noise",
-            "training_data": "The project's simulator: sums of chirps at -11 dB and up, and noise alone.",
+            "training_data": "The project's simulator: sums of chirps at -14 dB and up, and noise alone.",
             "licence": "Apache-2.0",
         },
         seed=1,

@@ -8,37 +8,30 @@ from denoisezoo.models.layers.gabor import as_channels
 
 from ..simulators.chirp import NOISES, Array, simulate_chirps
 
-# (signals, longest length), in a cycle. Each has about as many frames.
+# (complex signals, real signals, longest length), in a cycle. A complex signal is twice the work.
+_USUAL = (5, 16, 1024)
 SHAPES = (
-    (7, 1024),
-    (18, 256),
-    (7, 1024),
-    (12, 512),
-    (7, 1024),
-    (3, 2560),
-    (7, 1024),
-    (14, 384),
-    (7, 1024),
-    (24, 128),
+    *(_USUAL, (8, 20, 256), (3, 7, 2048), _USUAL, (7, 18, 512), (4, 10, 1536)),
+    *(_USUAL, (8, 20, 384), (2, 3, 4096), _USUAL, (10, 22, 128), _USUAL),
 )
 SIGNAL_FLOOR = 1e-4  # an error with this fraction of the signal's power is as good as none
+NOISE_FLOOR = 0.03  # and of the noise's. A lower one rewards silence so highly that faint signals go with it.
 
 
-def _pair(rng: Generator, samples: int) -> tuple[Array, Array]:
-    is_real = rng.random() < 0.35
-    # A real signal's mirror image doubles its lines, so a complex one may have more too.
+def _pair(rng: Generator, samples: int, is_real: bool) -> tuple[Array, Array]:
+    # A complex signal has twice the band, so it may have twice the components.
     crowd = int(rng.integers(7, 15)) if not is_real and samples > 700 and rng.random() < 0.3 else None
     case = rng.random()
-    is_alone = case < 0.08  # white noise is the easiest to know, so it comes alone least often
+    is_alone = case < 0.11  # white noise is the easiest to know, so it comes alone least often
     kind = NOISES[rng.choice(3, p=[0.15, 0.5, 0.35])] if is_alone else None
     chirps = simulate_chirps(samples, rng, is_real=is_real, components=crowd, noise=kind)
     clean, noise = chirps.clean, chirps.noise
     if is_alone:
         clean = 0 * clean
-    elif case < (0.13 if samples > 300 else 0.2):
+    elif case < (0.16 if samples > 300 else 0.23):
         noise = noise * (0 if rng.random() < 0.6 else 10 ** -rng.uniform(1.5, 3.5))
     else:
-        lowest_db = -11 if samples > 300 else -6
+        lowest_db = -14 if samples > 1100 else -11 if samples > 300 else -6
         noise = noise * 10 ** (-rng.uniform(lowest_db, 12 if rng.random() < 0.6 else 32) / 20)
     if rng.random() < 0.08:  # a level that drifts
         noise = noise * np.exp(
@@ -54,27 +47,28 @@ def _pair(rng: Generator, samples: int) -> tuple[Array, Array]:
     return clean + noise, clean
 
 
-def _crowded_pair(rng: Generator, samples: int) -> tuple[Array, Array]:
+def _crowded_pair(rng: Generator, samples: int, is_real: bool) -> tuple[Array, Array]:
     """Many components, which are the hardest to tell from noise: in white noise, or in none."""
-    is_real, is_clean = rng.random() < 0.6, rng.random() < 0.12
+    is_clean = rng.random() < 0.08
     count = int(rng.integers(3, 9)) if samples > 700 else int(rng.integers(2, 5))
     kind = "band-limited" if is_clean else "white"  # the first packs the components into its band
     chirps = simulate_chirps(samples, rng, is_real=is_real, components=count, noise=kind)
     return chirps.clean if is_clean else chirps.noisy(rng.uniform(-8, 18)), chirps.clean
 
 
-def chirp_batch(
-    seed: int, step: int, noise_floor: float, crowded_fraction: float = 0.0
-) -> NDArray[np.float32]:
+def chirp_batch(seed: int, step: int, crowded_fraction: float) -> NDArray[np.float32]:
     """Noisy, then clean: (2, signals, samples, 2), scaled so that an error of unit power is negligible.
 
-    `noise_floor` is the fraction of the noise's power that counts as negligible too.
+    About `crowded_fraction` of the signals have many components.
     """
     rng = np.random.default_rng([seed, step])
-    signals, samples = SHAPES[step % len(SHAPES)]
+    complex_signals, real_signals, samples = SHAPES[step % len(SHAPES)]
     samples -= int(rng.integers(128 if samples > 128 else 90)) if rng.random() < 0.7 else 0
-    crowded = round(crowded_fraction * signals)
-    makers = [_crowded_pair] * crowded + [_pair] * (signals - crowded)
-    noisy, clean = np.stack([make(rng, samples) for make in makers], axis=1)
-    floor = SIGNAL_FLOOR * clean.var(axis=1) + noise_floor * (noisy - clean).var(axis=1) + 1e-12
+    # The complex signals come first, so that the model gives only them a second row.
+    pairs = [
+        (_crowded_pair if rng.random() < crowded_fraction else _pair)(rng, samples, is_real)
+        for is_real in [False] * complex_signals + [True] * real_signals
+    ]
+    noisy, clean = np.stack(pairs, axis=1)
+    floor = SIGNAL_FLOOR * clean.var(axis=1) + NOISE_FLOOR * (noisy - clean).var(axis=1) + 1e-12
     return as_channels(np.stack([noisy, clean]) / np.sqrt(floor)[:, None])

@@ -8,7 +8,8 @@ from denoisezoo.classical.thresholding import garrote
 from denoisezoo.datasets.pipelines.chirp_batches import SHAPES, chirp_batch
 from denoisezoo.datasets.simulators.chirp import NOISES, simulate_chirps
 from denoisezoo.errors import InputError
-from denoisezoo.models.layers.chirplets import BANDS, HOP, Chirplets, Scale
+from denoisezoo.models.layers.chirp_passes import AlongSweeps, MatchChirplets, MeasurePatches
+from denoisezoo.models.layers.chirplets import FRAME, HOP, PHASES, ChirpletBank, Scale, windowed_chirps
 from denoisezoo.models.layers.gabor import as_channels
 from denoisezoo.scoring import snr_db
 
@@ -41,24 +42,40 @@ def test_the_simulator_refuses_what_it_cannot_make(options):
 
 def test_a_batch_depends_on_its_seed_and_step_alone():
     for step in range(len(SHAPES)):
-        batch = chirp_batch(1, step, 0.01)
-        assert np.isfinite(batch).all() and np.array_equal(batch, chirp_batch(1, step, 0.01))
-        assert not np.array_equal(batch, chirp_batch(2, step, 0.01))
+        batch = chirp_batch(1, step, 0.5)
+        assert np.isfinite(batch).all() and np.array_equal(batch, chirp_batch(1, step, 0.5))
+        assert not np.array_equal(batch, chirp_batch(2, step, 0.5))
 
 
-def test_a_bank_without_sweeps_gives_its_input_back():
-    bank, signal = Chirplets([Scale(128, 2, 4)]), np.zeros((2, 6 * HOP, 2), np.float32)
-    signal[:, HOP:-HOP] = np.random.default_rng(0).normal(size=(2, 4 * HOP, 2))
-    np.testing.assert_allclose(bank.synthesise(bank.analyse(signal), 2) / 4, signal, atol=1e-5)
+def test_a_bank_without_sweeps_gives_a_signal_back_from_it_and_its_conjugate():
+    bank, signal = ChirpletBank(windowed_chirps(Scale(128, 4, 4)), 16), np.zeros((6 * HOP, 2), np.float32)
+    signal[HOP:-HOP] = np.random.default_rng(0).normal(size=(4 * HOP, 2))
+    rows, to_cells = np.stack([signal, signal * [1, -1]], dtype=np.float32), np.c_[bank.real, bank.imaginary]
+    patches = np.asarray(bank.analyse(rows)) @ to_cells @ to_cells.T / 4
+    np.testing.assert_allclose(bank.synthesise(patches.astype(np.float32), np.array([1, 0])), rows, atol=1e-5)
 
 
 def test_a_chirp_lands_on_the_atom_of_its_own_frequency_and_rate():
-    lag = np.arange(5 * HOP) - (5 * HOP - 1) / 2
-    chirp = np.exp(2j * np.pi * lag * (7 / BANDS + 2e-4 * lag / 2))
-    coefficients = Chirplets([Scale(320, 1, 1, 5, 1e-4)]).analyse(as_channels(chirp[None]))
-    power = np.square(coefficients).sum(axis=0)[:, 2]
+    lag = np.arange(FRAME) - (FRAME - 1) / 2
+    chirp = np.exp(2j * np.pi * lag * (7.5 / PHASES + 2e-4 * lag / 2))
+    bank = ChirpletBank(windowed_chirps(Scale(FRAME, 1, 1, 5, 1e-4)), 5)
+    patches = np.asarray(bank.analyse(as_channels(chirp[None])))[0, 1]
+    power = (patches @ bank.real) ** 2 + (patches @ bank.imaginary) ** 2
     assert np.unravel_index(power.argmax(), power.shape) == (7, 4)
-    assert power.max() == pytest.approx(320 * 2 / 3, rel=1e-3)  # a Hann window's coherent gain
+    assert power.max() == pytest.approx(FRAME * 2 / 3, rel=1e-3)  # a Hann window's coherent gain
+
+
+@pytest.mark.parametrize("rate", [-3e-4, 0, 1e-4])
+def test_a_long_sweep_keeps_its_height_along_its_line_and_a_short_one_does_not(rate):
+    lag = np.arange(9 * HOP) - (9 * HOP - 1) / 2
+    sweep = np.exp(2j * np.pi * lag * (0.2515 + rate * lag / 2))
+    signals = np.stack([sweep, sweep * (abs(lag) < HOP)]) + np.random.default_rng(0).normal(size=len(lag))
+    patches = MeasurePatches()(as_channels(signals), np.ones((2, 9, 1, 3), np.float32))[0]
+    heights = MatchChirplets()(patches)[2]
+    along = np.asarray(AlongSweeps()(heights))[:, 4]
+    best = np.asarray(heights)[0, 4, :, : along.shape[-1]].argmax()
+    long, short = along.reshape(2, -1)[:, best]
+    assert long > -0.6 and short < -1
 
 
 @pytest.mark.parametrize("is_real", [True, False])

@@ -8,9 +8,11 @@ import soundfile
 from scipy import signal as sg
 
 import denoisezoo as dz
+from denoisezoo.catalogue import find_preset
 from denoisezoo.classical.thresholding import garrote
 from denoisezoo.plotting import before_after_figure
 from denoisezoo.plotting.before_after import spectrogram
+from denoisezoo.runtime.graph import preset_graph
 from denoisezoo.scoring import snr_db
 
 real_and_complex = pytest.mark.parametrize("is_real", [True, False], ids=["real", "complex"])
@@ -128,6 +130,13 @@ def test_the_model_keeps_q_at_zero_and_pairs_feeds_it_real_signals():
     result = np.asarray(dz.load("chirp")(fed))
     assert not result[..., 1].any()
     assert snr_db(target.numpy(), result) > snr_db(target.numpy(), fed.numpy()) + 4
+
+
+def test_real_and_complex_signals_share_a_batch_and_come_out_as_they_do_alone():
+    signals = [crossing(700, is_real) + noise(700, is_real=is_real) for is_real in (True, False, True)]
+    batch = np.stack([np.c_[x.real, x.imag] for x in signals], dtype=np.float32)
+    together = preset_graph(find_preset("chirp")).run({"noisy": batch})["clean"]
+    np.testing.assert_allclose(together @ [1, 1j], [clean(x) for x in signals], atol=1e-4)
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".csv", ".npy"])

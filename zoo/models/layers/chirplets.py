@@ -1,20 +1,22 @@
-"""Banks of chirplets, and their adjoints, as two small matrix products: an inverse FFT would not export.
+"""Banks of chirplets over the positive frequencies, as small matrix products: an FFT would not export.
 
 The time-frequency plane is cut into patches of `HOP` samples by one of `BANDS` bands. Every patch has the
-same atoms, so the bank is a polyphase filter bank with one prototype an atom.
+same atoms, and a few dozen real prototypes nearly span them. A polyphase filter bank gives each patch's
+coordinates in those prototypes, and one matrix turns coordinates into the coefficients of all the atoms.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
+from numpy.typing import NDArray
 
-from .frames import Tensor
+from .frames import Tensor, regroup
 
-HOP, BANDS = 64, 32
-_BLOCKS = 5  # of `HOP` samples in a frame
-_TAPS = _BLOCKS * HOP // BANDS
+HOP, BANDS = 128, 16
+FRAME = 3 * HOP
+PHASES = 2 * BANDS  # a band is one over this many cycles per sample wide
+_TAPS = FRAME // PHASES
 
 
 class Scale(NamedTuple):
@@ -26,58 +28,72 @@ class Scale(NamedTuple):
     rates: int = 1
     rate_step: float = 0.0  # in cycles per sample squared
 
+    @property
+    def atoms(self) -> int:
+        return self.rates * self.times * self.tones
 
-def _centred(count: int) -> np.ndarray:
+
+def _centred(count: int) -> NDArray[Any]:
     return np.arange(count) - (count - 1) / 2
 
 
-def _windowed_chirps(scale: Scale) -> np.ndarray:
-    """(rates x times x tones, frame), each of unit energy."""
+def windowed_chirps(scale: Scale, hop: int = HOP, frame: int = FRAME) -> NDArray[np.complex128]:
+    """Returns the atoms of a patch at 0 Hz, (rates x times x tones, frame), each of unit energy."""
     rate, time, tone, lag = np.ix_(
         _centred(scale.rates) * scale.rate_step,
-        _centred(scale.times) * HOP / scale.times,
-        _centred(scale.tones) / scale.tones / BANDS,
-        _centred(_BLOCKS * HOP),
+        _centred(scale.times) * hop / scale.times,
+        _centred(scale.tones) / scale.tones / PHASES,
+        _centred(frame),
     )
     lag = lag - time
     window = np.cos(np.pi * np.clip(lag / scale.length, -0.5, 0.5)) ** 2 / np.sqrt(3 * scale.length / 8)
-    return (window * np.exp(2j * np.pi * lag * (tone + rate * lag / 2))).reshape(-1, _BLOCKS * HOP)
+    return (window * np.exp(2j * np.pi * lag * (tone + rate * lag / 2))).reshape(-1, frame)
 
 
-class Chirplets:
-    """Signals are (batch, samples, 2). Coefficients are (I and Q, BANDS, batch x frames, atoms)."""
+def times_matrix(plane: Tensor, matrix: NDArray[Any]) -> Tensor:
+    """Multiplies the channels of a plane by a constant. As a convolution, it needs no reshapes in TFLite."""
+    return ops.conv(plane, ops.cast(matrix[None, None].astype("float32"), plane.dtype))
 
-    def __init__(self, scales: Sequence[Scale]) -> None:
-        atoms = np.concatenate([_windowed_chirps(scale) for scale in scales])
-        self.atoms = len(atoms)
-        by_phase = atoms.reshape(-1, _TAPS, BANDS).T
-        self._prototypes = np.concatenate([by_phase.real, by_phase.imag], axis=1).astype("float32")
-        dft = np.exp(-2j * np.pi * np.outer(np.arange(BANDS), np.arange(BANDS)) / BANDS)
-        rows = [np.stack([dft.real, -dft.imag], -1), np.stack([dft.imag, dft.real], -1)]
-        self._dft = np.reshape(rows, (2 * BANDS, 2 * BANDS)).astype("float32")
+
+class ChirpletBank:
+    """Takes signals, (batch, samples, 2), to their patches, (batch, frames, BANDS, 2 x rank), and back.
+
+    `patches @ real` and `patches @ imaginary` are the two parts of the atoms' coefficients. The atoms are
+    those given, (atoms, FRAME), as nearly as `rank` prototypes span them, and the `exact` ones to 60 dB.
+    """
+
+    def __init__(self, atoms: NDArray[np.complex128], rank: int, exact: slice = slice(0)) -> None:
+        self.rank, weighted = rank, atoms.copy()
+        weighted[exact] *= 30
+        basis = np.linalg.eigh((weighted.conj().T @ weighted).real)[1][:, -rank:]
+        mix = (atoms @ basis).T
+        mix /= np.linalg.norm(mix, axis=0)
+        self.real, self.imaginary = np.r_[mix.real, mix.imag], np.r_[-mix.imag, mix.real]
+        # The bands are centred half a band off the DFT's bins, so every other tap changes its sign.
+        by_tap = basis.reshape(_TAPS, PHASES, rank) * (-1.0) ** np.arange(_TAPS)[:, None, None]
+        self._prototypes = by_tap.transpose(1, 0, 2).astype("float32")
+        dft = np.exp(-2j * np.pi * np.outer(np.arange(BANDS) + 0.5, np.arange(PHASES)) / PHASES)
+        rows = np.stack([np.stack([dft.real, -dft.imag], -1), np.stack([dft.imag, dft.real], -1)], 1)
+        self._dft = rows.reshape(1, 2 * BANDS, 2 * PHASES).astype("float32")
 
     def analyse(self, signal: Tensor) -> Tensor:
-        blocks = ops.reshape(signal, (ops.shape(signal)[0], -1, 2 * HOP))
-        count = ops.shape(blocks)[1]
-        padded = ops.pad(blocks, [[0, 0], [_BLOCKS // 2, _BLOCKS // 2], [0, 0]])
-        frames = ops.concatenate([padded[:, i : i + count] for i in range(_BLOCKS)], axis=2)
-        phases = ops.transpose(ops.reshape(frames, (-1, _TAPS, BANDS, 2)), (2, 0, 3, 1))
-        phases = ops.reshape(phases, (BANDS, -1, 2 * _TAPS))
-        real, imaginary = ops.split(phases, 2, axis=2)
-        # The rows that give the real parts, then those that give the imaginary parts.
-        rows = ops.concatenate([phases, ops.concatenate([imaginary, -real], axis=2)], axis=1)
-        filtered = ops.reshape(ops.matmul(rows, self._prototypes), (2 * BANDS, -1))
-        return ops.reshape(ops.matmul(self._dft, filtered), (2, BANDS, -1, self.atoms))
+        blocks = ops.pad(regroup(signal, 2 * HOP), [[0, 0], [1, 1], [0, 0]])
+        frames = ops.concatenate([blocks[:, :-2], blocks[:, 1:-1], blocks[:, 2:]], axis=2)
+        phases = ops.reshape(ops.transpose(ops.reshape(frames, (-1, 2 * PHASES))), (PHASES, -1, _TAPS))
+        filtered = ops.reshape(ops.matmul(phases, self._prototypes), (2 * PHASES, -1, self.rank))
+        patches = ops.matmul(self._dft, ops.transpose(filtered, (1, 0, 2)))
+        return ops.reshape(patches, (ops.shape(signal)[0], -1, BANDS, 2 * self.rank))
 
-    def synthesise(self, coefficients: Tensor, batch: Tensor) -> Tensor:
-        """The adjoint of `analyse`: the sum of the atoms, each times its coefficient."""
-        filtered = ops.matmul(self._dft.T, ops.reshape(coefficients, (2 * BANDS, -1)))
-        rows = ops.matmul(ops.reshape(filtered, (BANDS, -1, self.atoms)), self._prototypes.transpose(0, 2, 1))
-        straight, crossed = ops.split(rows, 2, axis=1)
-        imaginary, real = ops.split(crossed, 2, axis=2)
-        phases = ops.reshape(straight + ops.concatenate([-real, imaginary], axis=2), (BANDS, -1, 2, _TAPS))
-        frames = ops.reshape(ops.transpose(phases, (1, 3, 0, 2)), (batch, -1, _BLOCKS * 2 * HOP))
-        parts = ops.split(frames, _BLOCKS, axis=2)
-        placed = [ops.pad(part, [[0, 0], [i, _BLOCKS - 1 - i], [0, 0]]) for i, part in enumerate(parts)]
-        total = sum(placed[1:], placed[0])[:, _BLOCKS // 2 : -(_BLOCKS // 2)]
-        return ops.reshape(total, (batch, -1, 2))
+    def synthesise(self, patches: Tensor, mirrors: Tensor) -> Tensor:
+        """Applies the adjoint of `analyse`, and adds the negative frequencies.
+
+        Those are the positive ones of a signal's complex conjugate, whose row in the batch `mirrors` gives.
+        """
+        filtered = ops.matmul(self._dft.transpose(0, 2, 1), ops.reshape(patches, (-1, 2 * BANDS, self.rank)))
+        filtered = ops.reshape(ops.transpose(filtered, (1, 0, 2)), (PHASES, -1, self.rank))
+        phases = ops.reshape(ops.matmul(filtered, self._prototypes.transpose(0, 2, 1)), (2 * PHASES, -1))
+        frames = ops.reshape(ops.transpose(phases), (ops.shape(patches)[0], -1, 2 * FRAME))
+        early, middle, late = ops.split(ops.pad(frames, [[0, 0], [1, 1], [0, 0]]), 3, axis=2)
+        half = early[:, 2:] + middle[:, 1:-1] + late[:, :-2]
+        conjugation = np.tile(np.array([1, -1], "float32"), HOP)
+        return regroup(half + ops.take(half, mirrors, axis=0) * conjugation, 2)
