@@ -56,19 +56,32 @@ def _crowded_pair(rng: Generator, samples: int, is_real: bool) -> tuple[Array, A
     return chirps.clean if is_clean else chirps.noisy(rng.uniform(-8, 18)), chirps.clean
 
 
-def chirp_batch(seed: int, step: int, crowded_fraction: float) -> NDArray[np.float32]:
+def _packed_pair(rng: Generator, samples: int, is_real: bool) -> tuple[Array, Array]:
+    """Many components in a narrow band, which can pass for that band's noise: in little noise, or in none."""
+    count = int(rng.integers(4, 9)) if samples > 700 else int(rng.integers(2, 5))
+    chirps = simulate_chirps(samples, rng, is_real=is_real, components=count, noise="band-limited")
+    return chirps.clean if rng.random() < 0.6 else chirps.noisy(rng.uniform(5, 40)), chirps.clean
+
+
+def chirp_batch(
+    seed: int, step: int, crowded_fraction: float, packed_fraction: float = 0.0
+) -> NDArray[np.float32]:
     """Noisy, then clean: (2, signals, samples, 2), scaled so that an error of unit power is negligible.
 
-    About `crowded_fraction` of the signals have many components.
+    About `packed_fraction` of the signals have many components in a narrow band, and `crowded_fraction` of
+    the others have many anywhere.
     """
     rng = np.random.default_rng([seed, step])
     complex_signals, real_signals, samples = SHAPES[step % len(SHAPES)]
     samples -= int(rng.integers(128 if samples > 128 else 90)) if rng.random() < 0.7 else 0
+
+    def drawn(is_real: bool) -> tuple[Array, Array]:
+        if packed_fraction and rng.random() < packed_fraction:
+            return _packed_pair(rng, samples, is_real)
+        return (_crowded_pair if rng.random() < crowded_fraction else _pair)(rng, samples, is_real)
+
     # The complex signals come first, so that the model gives only them a second row.
-    pairs = [
-        (_crowded_pair if rng.random() < crowded_fraction else _pair)(rng, samples, is_real)
-        for is_real in [False] * complex_signals + [True] * real_signals
-    ]
+    pairs = [drawn(is_real) for is_real in [False] * complex_signals + [True] * real_signals]
     noisy, clean = np.stack(pairs, axis=1)
     floor = SIGNAL_FLOOR * clean.var(axis=1) + NOISE_FLOOR * (noisy - clean).var(axis=1) + 1e-12
     return as_channels(np.stack([noisy, clean]) / np.sqrt(floor)[:, None])

@@ -171,3 +171,12 @@ def test_a_short_call_shows_in_the_spectrogram_of_a_long_recording():
     recording[500_300:500_400] += sweep(100, 0.3, 0.2)
     image = spectrogram(recording)
     assert image.shape[1] < 2500 and image.max() > np.median(image) + 40
+
+
+@real_and_complex
+def test_clean_components_that_crowd_a_narrow_band_are_not_taken_for_noise(is_real):
+    for seed in range(3_000_000, 3_000_024):
+        truth = dz.datasets.simulate_chirps(
+            1024, seed, is_real=is_real, components=5 + seed % 4, noise="band-limited"
+        ).clean
+        assert snr_db(truth, clean(truth)) > 25
