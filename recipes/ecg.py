@@ -1,19 +1,21 @@
 """The ECG presets."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+from scipy.signal import resample_poly
+from scipy.stats import norm
 
 from denoisezoo.datasets.pipelines.ecg.lead_mixing import LeadMixer
 from denoisezoo.datasets.pipelines.ecg.mixing import EcgMixer, Example
 from denoisezoo.datasets.pipelines.stepwise import stepwise
-from denoisezoo.models.ecg_leads_unet import ecg_leads_unet, start_from_single_lead
+from denoisezoo.models.ecg_leads_unet import ecg_leads_unet, start_from, widen_error_bars
 from denoisezoo.models.ecg_live_unet import ecg_live_unet
 from denoisezoo.models.ecg_unet import ecg_unet
 from denoisezoo.models.error_bars import DenoiserWithStd, Detach
@@ -25,7 +27,7 @@ from .checkpoints import fit_resumably
 from .ecg_data import TRAINING_DATA, mixer_settings, quieter_half
 from .precision import fast_precision
 from .protocols.ecg_scores import score, score_leads
-from .protocols.ecg_stress import stress_set
+from .protocols.ecg_stress import LEVELS_DB, STARTS_S, Array, stress_set
 from .protocols.ecg_twelve_leads import SCORED, twelve_lead_cases
 from .recipe import Recipe, Trained, Workspace
 
@@ -57,7 +59,8 @@ SHAPES = [
 FIRST_STAGE_STEPS, STEPS = 46_000, 52_000
 LOSS = EcgLoss(SAMPLE_RATE, twins=2, twin_weight=5, envelope_weight=0.35, with_std=True)
 
-LEADS_SAMPLE_RATE, LEADS_STEPS = 500, 15_000
+LEADS_SAMPLE_RATE, LEADS_EARLY_STEPS, LEADS_FIRST_STEPS = 500, 4_000, 15_000
+LEADS_LOSS = EcgLoss(LEADS_SAMPLE_RATE, twins=1, twin_weight=3, with_std=True)
 LEADS_HEARTS = {
     "qt": 0.36,
     "arrhythmia": 0.32,
@@ -71,6 +74,43 @@ LEADS_SHAPES = [
     *(_TWELVE, _TWO, _TWELVE, (5, 6144, 5), (9, 8000, 2), (2, 6000, 12), _TWO),
     *((10, 3800, 3), _TWELVE, _TWO, (4, 4096, 8), _TWELVE, _TWO, (4, 1900, 16)),
 ]
+
+
+class _LeadsStage(NamedTuple):
+    steps: int
+    peak_rate: float
+    twin_weight: float
+    mixing: Mapping[str, Any]  # fields of `LeadMixer`
+    shapes: Sequence[tuple[int, int, int]]
+
+
+_MORE_TWELVE, _MORE_TWO = (4, 4096, 12), (12, 8192, 2)
+# Each draws more loose electrodes, and more twins whose change only one or two leads show.
+LEADS_STAGES = [
+    _LeadsStage(
+        steps=22_000,
+        peak_rate=1e-3,
+        twin_weight=3,
+        mixing={"varied_electrodes": 0.6, "twin_probabilities": (0.22, 0.4, 0.05, 0.05, 0.28)},
+        shapes=[
+            *(_MORE_TWELVE, _MORE_TWO, _MORE_TWELVE, (6, 6144, 5), (8, 12_000, 2), (3, 5400, 12), _MORE_TWO),
+            *(_MORE_TWELVE, (12, 3800, 3), _MORE_TWELVE, _MORE_TWO, (5, 4096, 8), _MORE_TWELVE, _MORE_TWO),
+            *((3, 6000, 12), (5, 1900, 16)),
+        ],
+    ),
+    _LeadsStage(
+        steps=2_000,
+        peak_rate=2e-4,
+        twin_weight=4,
+        mixing={
+            "loose_electrodes": 0.46,
+            "varied_electrodes": 0.5,
+            "twin_probabilities": (0.15, 0.32, 0.04, 0.04, 0.45),
+        },
+        shapes=[_MORE_TWELVE, _MORE_TWO, (3, 5000, 12), _MORE_TWELVE, (6, 6144, 5), _MORE_TWELVE, _MORE_TWO],
+    ),
+]
+LEADS_STEPS = LEADS_FIRST_STEPS + sum(stage.steps for stage in LEADS_STAGES)
 
 
 @contextmanager
@@ -175,21 +215,60 @@ def _twelve_lead_validation(space: Workspace) -> Callable[[keras.Model], dict[st
     return validate
 
 
-def train_ecg_leads(space: Workspace, seed: int, steps: int) -> Trained:
+def _first_stage_of_leads(
+    space: Workspace, seed: int, steps: int, mixer: LeadMixer
+) -> tuple[DenoiserWithStd, float]:
     """Carries on from the first stage of `ecg`, which is trained first unless its checkpoint is there."""
-    model = ecg_leads_unet(LEADS_SAMPLE_RATE, name="ecg_leads")
-    start_from_single_lead(
-        model, _first_stage_of_ecg(space, seed, steps * FIRST_STAGE_STEPS // LEADS_STEPS)[0]
-    )
-    first = LeadMixer(**mixer_settings(space, LEADS_SAMPLE_RATE, LEADS_HEARTS, steps), twins=1)
-    last = replace(_for_finishing(first, LEADS_HEARTS), more_gaussian=0.1)
+    model = ecg_leads_unet(LEADS_SAMPLE_RATE, cancels_electrodes=False, name="ecg_leads")
+    start_from(model, _first_stage_of_ecg(space, seed, steps * FIRST_STAGE_STEPS // LEADS_FIRST_STEPS)[0])
+    later = replace(_for_finishing(mixer, LEADS_HEARTS), more_gaussian=0.1)
 
     def batch(step: int) -> Any:
-        return (first if step < steps * 4 // 15 else last).batch(seed, step, LEADS_SHAPES)
+        is_early = step < steps * LEADS_EARLY_STEPS // LEADS_FIRST_STEPS
+        return (mixer if is_early else later).batch(seed, step, LEADS_SHAPES)
 
-    loss = EcgLoss(LEADS_SAMPLE_RATE, first.twins, twin_weight=3, with_std=True)
     with _training_mode(model.core):
-        return model, _fit(_side_by_side(model), batch, loss, 8e-4, steps, space)
+        return model, _fit(_side_by_side(model), batch, LEADS_LOSS, 8e-4, steps, space)
+
+
+def _later_stage_of_leads(
+    space: Workspace, seed: int, steps: int, mixer: LeadMixer, model: DenoiserWithStd, stage: _LeadsStage
+) -> float:
+    changed = replace(_for_finishing(mixer, LEADS_HEARTS), more_gaussian=0.08, **stage.mixing)
+    batch = partial(changed.batch, seed, shapes=stage.shapes)
+    loss = replace(LEADS_LOSS, twin_weight=stage.twin_weight)
+    with _training_mode(model.core):
+        return _fit(_side_by_side(model), batch, loss, stage.peak_rate, steps, space)
+
+
+def _calibrate_leads(model: DenoiserWithStd, space: Workspace) -> None:
+    """Scales the error bars to hold nine errors in ten on held-out pairs of leads, its hardest case."""
+    held_out = stress_set("qt", "validation", space)
+
+    def in_pairs(cuts: Array) -> Array:
+        cuts = resample_poly(cuts, LEADS_SAMPLE_RATE, SAMPLE_RATE, padtype="line")
+        return cuts.T.reshape(-1, 2, len(STARTS_S), len(cuts))[:, :, 0].swapaxes(1, 2)
+
+    noisy = [in_pairs(held_out.noisy(kind, db)) for kind in held_out.noises for db in LEVELS_DB]
+    clean, std = model.core.predict(np.concatenate(noisy), batch_size=len(noisy[0]), verbose=0)
+    errors = np.abs(clean - np.tile(in_pairs(held_out.reference), (len(noisy), 1, 1))) / std
+    widen_error_bars(model, float(np.quantile(errors, 0.9) / norm.ppf(0.95)))
+
+
+def train_ecg_leads(space: Workspace, seed: int, steps: int) -> Trained:
+    """After a first stage, adds the estimates that cancel a loose electrode, and runs `LEADS_STAGES`."""
+
+    def scaled(stage_steps: int) -> int:
+        return max(steps * stage_steps // LEADS_STEPS, 1)
+
+    mixer = LeadMixer(**mixer_settings(space, LEADS_SAMPLE_RATE, LEADS_HEARTS, steps), twins=1)
+    earlier, seconds = _first_stage_of_leads(space, seed, scaled(LEADS_FIRST_STEPS), mixer)
+    model = ecg_leads_unet(LEADS_SAMPLE_RATE, name="ecg_leads")
+    start_from(model, earlier)
+    for stage_seed, stage in enumerate(LEADS_STAGES, seed + 1):
+        seconds += _later_stage_of_leads(space, stage_seed, scaled(stage.steps), mixer, model, stage)
+    _calibrate_leads(model, space)
+    return model, seconds
 
 
 RECIPES = {

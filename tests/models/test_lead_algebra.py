@@ -46,3 +46,11 @@ def test_only_what_breaks_a_relation_is_taken_out_of_a_change():
     kept = change - joined(algebra.breach_of_relations(blocks(change), blocks(leads)))
     assert np.abs(kept[1] - kept[0] - kept[2]).max() < 1e-3
     np.testing.assert_allclose(kept[6:], change[6:], atol=1e-3)
+
+
+def test_a_loose_limb_electrode_is_cancelled_however_the_leads_were_cleaned():
+    heart = TWELVE_LEADS @ RNG.normal(size=(9, 3)) @ RNG.normal(size=(3, 1024))
+    noisy = heart + np.outer(TWELVE_LEADS[:, 1], 10 * RNG.normal(size=1024))
+    cleaned = blocks(heart + 0.3 * RNG.normal(size=heart.shape))
+    guessed, removed = algebra.along_noisy_blends(blocks(noisy), cleaned)
+    assert snr_db(heart, joined(cleaned - guessed + removed)) > snr_db(heart, joined(cleaned)) + 6

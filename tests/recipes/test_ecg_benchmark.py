@@ -81,9 +81,7 @@ def test_the_shipped_weights_are_as_faithful_as_their_card_says(
         assert row["dissociated_p_10th_percentile_kept"] >= 0.75 and row["dissociated_p_muscle_kept"] >= 0.8
         assert row["blocked_p_motion_kept"] >= 0.6
         assert row["spikes_10th_percentile_kept"] >= 0.8 and row["spike_ringing_uv"] <= 50
-        assert row["st_in_v2_kept"] >= 0.9 and row["q_in_iii_kept"] >= (
-            0.87 if preset == "ecg_leads" else 0.9
-        )
+        assert row["st_in_v2_kept"] >= 0.9 and row["q_in_iii_kept"] >= 0.9
 
 
 def test_a_real_loose_electrode_is_cleaned_better_with_the_other_leads(workspace):
@@ -94,7 +92,7 @@ def test_a_real_loose_electrode_is_cleaned_better_with_the_other_leads(workspace
         )
         for preset in ("ecg_leads", "ecg")
     )
-    assert together > apart + 3
+    assert together > apart + 5
 
 
 def test_a_real_record_is_cleaned_alike_through_python_and_the_cli(shared_data, cli, tmp_path):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...simulators.random_draws import Rng, log_uniform
 from .electrodes import TWELVE_LEADS
 from .mixing import EcgMixer, Example, HeartGroup
-from .noise import hum
+from .noise import at_snr, hum, synthetic
 from .window import Array, Excerptable, Window, standardised
 
 TWO_LEAD_GROUPS = ("qt", "arrhythmia")
@@ -21,6 +21,10 @@ class LeadMixer(EcgMixer):
 
     Batches of many leads have few windows, so only every third batch starts with twins.
     """
+
+    loose_electrodes: float = 0.28  # how often only one or two electrodes of three or more leads are noisy
+    # How often a loose electrode's noise is of any kind, in place of the stress records' on a clean heart.
+    varied_electrodes: float = 0.0
 
     def _group(self, rng: Rng, count: int) -> HeartGroup:
         """The two-lead databases fill most windows of two leads, and few of the others."""
@@ -48,6 +52,28 @@ class LeadMixer(EcgMixer):
         noises = np.sum([[self.noise.of_kind(window, kind) for _ in range(count)] for kind in kinds], axis=0)
         return standardised(noises) * window.rng.lognormal(0, window.rng.choice([0, 0.6]), (count, 1))
 
+    def _any_loose_electrode(self, window: Window, paths: Array, device_rate: float) -> Array:
+        """Noise of any kind from one source, often with faint noise from the rest.
+
+        Without this, a network takes any unfamiliar wave that several leads share for the heart's.
+        """
+        rng, draw = window.rng, window.rng.random()
+        if draw < 0.3:
+            noise = self._alike(window, 1)[0]
+        elif draw < 0.65:
+            parts = [standardised(synthetic(window, [kind])) for kind in ("wander", "motion", "muscle")]
+            noise = rng.lognormal(0, 1, 4) @ [*parts, hum(window, device_rate) * window.chance(0.5)]
+        else:
+            noise = self.noise.draw(window, device_rate)
+        # A limb's electrode reaches the most leads, and is the hardest to learn.
+        reach = np.sum(paths.astype(float) ** 2, axis=0)
+        path = paths[:, rng.choice(len(reach), p=reach / reach.sum())]
+        if window.chance(0.15):  # an electrode that every lead shares
+            path = paths @ rng.normal(1, rng.choice([0, 1]), len(reach))
+        loose = at_snr(np.outer(path, noise).ravel(), rng.uniform(-12, 8))
+        faint = at_snr((paths @ self._alike(window, len(reach))).ravel(), rng.uniform(12, 35))
+        return (loose + faint * window.chance(0.5)).reshape(len(paths), -1).astype(np.float32)
+
     def _noise(
         self, window: Window, leads: Array, clean: Array, device_rate: float, lowest_snr_db: float | None
     ) -> Array:
@@ -62,8 +88,10 @@ class LeadMixer(EcgMixer):
         count = paths.shape[1]
         if lowest_snr_db is not None:
             noise, snr_db = paths @ self._alike(window, count), lowest_snr_db + rng.uniform(0, 16)
-        elif draw < (0.5 if len(leads) > 2 else 0.68):
+        elif draw < (0.78 - self.loose_electrodes if len(leads) > 2 else 0.68):
             noise, snr_db = paths @ self._alike(window, count), rng.uniform(-8, 11 if on_electrodes else 15)
+        elif draw < 0.78 and self.varied_electrodes and window.chance(self.varied_electrodes):
+            return self._any_loose_electrode(window, paths, device_rate)
         elif draw < 0.78:  # one or two loose electrodes
             loose = rng.permutation(count)[: 1 + window.chance(0.2)]
             noise = paths[:, loose] @ self._alike(window, len(loose))

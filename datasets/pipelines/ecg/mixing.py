@@ -17,13 +17,13 @@ from .window import Array, Excerptable, Window, standardised
 MARGIN_S = 2  # drawn on both sides of a window, so that filters see real context
 HIGH_PASS_HZ = 0.5
 SLOW_DEVICE_RATES = (50, 64, 100, 100, 125, 128, 130, 200)
-# For each rhythm: how often it is drawn as twins, and the strongest noise in which its finding must be kept.
+# For each rhythm that is drawn as twins: the lowest SNR, in dB, at which its finding must be kept.
 TWINS = {
-    "complete_block": (0.28, 8.0),
-    "second_degree_block": (0.56, -4.0),
-    "ectopy": (0.05, 0.0),
-    "pacing": (0.06, 3.0),
-    "local_change": (0.05, 3.0),
+    "complete_block": 8.0,
+    "second_degree_block": -4.0,
+    "ectopy": 0.0,
+    "pacing": 3.0,
+    "local_change": 3.0,
 }
 
 
@@ -64,6 +64,7 @@ class EcgMixer:
     unreadable: Sequence[Recorded]  # real recordings too noisy to read
     sample_rate: float
     twins: int = 2
+    twin_probabilities: Sequence[float] = (0.28, 0.56, 0.05, 0.06, 0.05)  # in the order of `TWINS`
     holds_gaps: bool = False  # a stream holds the last sample, where `denoise` draws a line
     # How often a noisy window gets Gaussian noise, or the stress records', in place of the usual draw.
     more_gaussian: float = 0.0
@@ -106,10 +107,10 @@ class EcgMixer:
     def _mixed(self, window: Window, count: int, device_rate: float, as_twins: bool) -> Example:
         rng, lowest_snr_db = window.rng, None
         if as_twins:
-            rhythm = list(TWINS)[rng.choice(len(TWINS), p=[how_often for how_often, _ in TWINS.values()])]
+            rhythm = list(TWINS)[rng.choice(len(TWINS), p=self.twin_probabilities)]
             group, lowest_snr_db = (
                 HeartGroup([Composed(self.waves, rhythm, self.sample_rate)], 1),
-                TWINS[rhythm][1],
+                TWINS[rhythm],
             )
         else:
             group = self._group(rng, count)

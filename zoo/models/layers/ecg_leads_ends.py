@@ -98,6 +98,28 @@ class LinearEstimates(Float32Layer):
 
 
 @keras.saving.register_keras_serializable("denoisezoo")
+class ElectrodeEstimates(LinearEstimates):
+    """Gives two more such channels. Their sum cancels the noise that one electrode puts in many leads."""
+
+    def call(self, leads: Tensor, features: Tensor, scale: Tensor, cleaned: Tensor) -> Tensor:
+        noisy, blocks = (algebra.in_blocks(x, leads) for x in (features[..., :1] * scale, cleaned))
+        guessed, removed = map(algebra.out_of_blocks, algebra.along_noisy_blends(noisy, blocks))
+        return _as_feature(ops.concatenate([-guessed, removed], axis=-1), scale)
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
+class AddEstimates(Float32Layer):
+    """Adds two channels of `estimates` to the cleaned lead. `weights` has one for each of their samples."""
+
+    def call(self, cleaned: Tensor, scale: Tensor, estimates: Tensor, weights: Tensor) -> Tensor:
+        first, second = ops.split(regroup(weights, 2) * estimates, 2, axis=-1)
+        return cleaned + (first + second) * scale
+
+    def compute_output_shape(self, cleaned_shape: Any) -> Any:
+        return cleaned_shape
+
+
+@keras.saving.register_keras_serializable("denoisezoo")
 class LeadsBackEnd(Float32Layer):
     """Makes the clean leads and their standard deviations, in the input's shape.
 

@@ -74,6 +74,14 @@ def _inverse(covariance: Tensor, ridge: float) -> Tensor:
     return total / MOST_LEADS / size / _transposed(size)
 
 
+def _sharpened(matrices: Tensor) -> Tensor:
+    """Drives every eigenvalue towards 0 or 1, by two of McWeeny's steps."""
+    for _ in range(2):
+        squared = ops.matmul(matrices, matrices)
+        matrices = 3 * squared - 2 * ops.matmul(squared, matrices)
+    return matrices
+
+
 def _whitened(x: Tensor) -> Tensor:
     return x[..., WHITENING_LAG:] - x[..., :-WHITENING_LAG]
 
@@ -105,6 +113,19 @@ def wiener_estimate(noisy: Tensor, cleaned: Tensor) -> Tensor:
     return noisy - _applied(ops.matmul(noise, _inverse(_covariance(cleaned, cleaned) + noise, 2e-3)), noisy)
 
 
+def along_noisy_blends(noisy: Tensor, cleaned: Tensor) -> tuple[Tensor, Tensor]:
+    """Splits by the blends of leads in which more was removed than kept, such as a loose electrode's.
+
+    Gives the part of `cleaned` along those blends, which is a guess, and the part of what was removed
+    along the others, which were fine as they were.
+    """
+    kept, target = _whitened(cleaned), _whitened(noisy)
+    noise = _covariance(target - kept, target - kept)
+    projection = _sharpened(ops.matmul(noise, _inverse(_covariance(kept, kept) + noise, 2e-3)))
+    removed = noisy - cleaned
+    return _applied(projection, cleaned), removed - _applied(projection, removed)
+
+
 def breach_of_relations(change: Tensor, noisy: Tensor) -> Tensor:
     """Gives the part of `change` that would break the linear relations among the `noisy` leads.
 
@@ -114,7 +135,4 @@ def breach_of_relations(change: Tensor, noisy: Tensor) -> Tensor:
     projection = _identity(correlation) - correlation / MOST_LEADS
     for _ in range(SQUARINGS):
         projection = ops.matmul(projection, projection)
-    for _ in range(2):  # McWeeny's step drives every eigenvalue towards 0 or 1
-        squared = ops.matmul(projection, projection)
-        projection = 3 * squared - 2 * ops.matmul(squared, projection)
-    return _applied(projection * size / _transposed(size), change)
+    return _applied(_sharpened(projection) * size / _transposed(size), change)
