@@ -144,7 +144,7 @@ RECIPES = {
             "kind": "chirp",
             "sample_rate": 1000,  # nominal: chirps are never resampled
             "alignment": HOP,
-            "contexts_per_window": 6,
+            "contexts_per_window": 14,
             "description": "Real or complex chirps, up to eight, in white, coloured or band-limited noise",
             "training_data": "The project's simulator: sums of chirps at -14 dB and up, and noise alone.",
             "licence": "Apache-2.0",
