@@ -24,13 +24,13 @@ from .layers.chirp_passes import (
     MeasurePatches,
     SumChirplets,
 )
-from .layers.frames import Tensor
+from .layers.frames import Float32Layer, Tensor
 
 _registered = keras.saving.register_keras_serializable("denoisezoo")
 
 
 @_registered
-class SplitBands(layers.Layer):
+class SplitBands(Float32Layer):
     """Trades half of a plane's channels for twice the bands."""
 
     def call(self, x: Tensor) -> Tensor:
@@ -38,7 +38,7 @@ class SplitBands(layers.Layer):
 
 
 @_registered
-class MeanOfBands(layers.Layer):
+class MeanOfBands(Float32Layer):
     """Returns what all bands have in common, such as whether the noise is white."""
 
     def call(self, x: Tensor) -> Tensor:
@@ -46,7 +46,7 @@ class MeanOfBands(layers.Layer):
 
 
 @_registered
-class LeakyUnits(layers.Layer):
+class LeakyUnits(Float32Layer):
     """A leaky ReLU. With a plain one, half of the units at the coarse level die in training.
 
     With Keras's own after a convolution, TensorFlow's graph optimiser fails and prints an error in `fit`.
